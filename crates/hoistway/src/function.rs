@@ -1,0 +1,306 @@
+//! The allocator's input: a function in flat SSA form.
+
+use alloc::vec::Vec;
+use core::ops::Range;
+
+use index_vec::IndexVec;
+
+use crate::ids::Span;
+use crate::{Block, Edge, Inst, Operand, RegisterSet, Subset, Value};
+
+/// Where control goes after an instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Flow {
+    /// To the next instruction of the block.
+    Next,
+    /// Along one of the block's edges. Ends the block.
+    Branch,
+    /// Out of the function, by a return, a tail call or a trap. Ends a block without edges.
+    Return,
+}
+
+/// A request for the locations of a source-level variable, for debug information.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Label {
+    /// The client's name for the variable.
+    pub label: u32,
+    /// The value that the variable has. One that is never defined is ignored.
+    pub value: Value,
+    /// The first instruction at which the variable has that value.
+    pub start: Inst,
+    /// The first later instruction, by number, at which it no longer does.
+    pub end: Inst,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct BlockRecord {
+    instructions: Span,
+    parameters: Span,
+    edges: Span,
+    frequency: Option<f32>,
+    cold: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct InstRecord {
+    operands: Span,
+    /// One more than the index of the clobber set, or zero for none.
+    clobbers: u32,
+    flow: Flow,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct EdgeRecord {
+    target: Block,
+    arguments: Span,
+}
+
+/// A function in SSA form, with block parameters in place of phis.
+///
+/// Instructions, blocks and edges are numbered in the order in which they are pushed. The `push`
+/// methods check nothing, so a malformed function can be held and printed; allocation reports what
+/// is wrong with it. In a well-formed function:
+///
+/// - each instruction belongs to exactly one block, and each block has at least one;
+/// - a block's last instruction, and no other, is a [`Flow::Branch`] or a [`Flow::Return`];
+/// - an edge has one argument of the right class for each parameter of its target, and the entry
+///   block has no parameters;
+/// - each value has one definition, which dominates its uses. A branch may define its own
+///   arguments.
+///
+/// Blocks may come in any order. Unreachable ones get locations that fit their operands'
+/// constraints, and no edits.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Function {
+    /// The block at which execution starts.
+    pub entry: Block,
+    /// Whether one instruction may define a value in several operands, which then share a location.
+    pub allow_repeated_defs: bool,
+    blocks: IndexVec<Block, BlockRecord>,
+    instructions: IndexVec<Inst, InstRecord>,
+    edges: IndexVec<Edge, EdgeRecord>,
+    operands: Vec<Operand>,
+    /// The parameters of blocks and the arguments of edges.
+    values: Vec<Value>,
+    clobbers: Vec<RegisterSet>,
+    subsets: Vec<RegisterSet>,
+    labels: Vec<Label>,
+}
+
+impl Function {
+    /// Empties the function and keeps its memory.
+    pub fn clear(&mut self) {
+        self.entry = Block::default();
+        self.allow_repeated_defs = false;
+        self.blocks.clear();
+        self.instructions.clear();
+        self.edges.clear();
+        self.operands.clear();
+        self.values.clear();
+        self.clobbers.clear();
+        self.subsets.clear();
+        self.labels.clear();
+    }
+
+    /// Appends an instruction that overwrites `clobbers` besides its defs.
+    #[inline]
+    pub fn push_instruction(
+        &mut self,
+        flow: Flow,
+        operands: impl IntoIterator<Item = Operand>,
+        clobbers: RegisterSet,
+    ) -> Inst {
+        let operands = append(&mut self.operands, operands);
+        let mut clobber_set = 0;
+        if !clobbers.is_empty() {
+            if self.clobbers.last() != Some(&clobbers) {
+                self.clobbers.push(clobbers);
+            }
+            clobber_set = self.clobbers.len() as u32;
+        }
+        self.instructions.push(InstRecord { operands, clobbers: clobber_set, flow })
+    }
+
+    /// Appends a block of `instructions`, which may be pushed before or after it.
+    #[inline]
+    pub fn push_block(
+        &mut self,
+        instructions: Range<Inst>,
+        parameters: impl IntoIterator<Item = Value>,
+    ) -> Block {
+        self.blocks.push(BlockRecord {
+            instructions: Span { start: instructions.start.raw(), end: instructions.end.raw() },
+            parameters: append(&mut self.values, parameters),
+            edges: Span::new(self.edges.len(), self.edges.len()),
+            frequency: None,
+            cold: false,
+        })
+    }
+
+    /// Appends an edge from the block that was pushed last.
+    ///
+    /// # Panics
+    /// If no block has been pushed.
+    #[inline]
+    pub fn push_edge(&mut self, target: Block, arguments: impl IntoIterator<Item = Value>) -> Edge {
+        self.blocks.last_mut().expect("an edge needs a source block").edges.end += 1;
+        let arguments = append(&mut self.values, arguments);
+        self.edges.push(EdgeRecord { target, arguments })
+    }
+
+    /// Asks for the locations of a variable.
+    pub fn push_label(&mut self, label: Label) {
+        self.labels.push(label);
+    }
+
+    /// Records a set of registers for [`Constraint::Subset`](crate::Constraint::Subset). Returns
+    /// `None` if the function already has 256 other sets.
+    pub fn add_subset(&mut self, registers: RegisterSet) -> Option<Subset> {
+        let known = self.subsets.iter().position(|&subset| subset == registers);
+        let subset = Subset(u8::try_from(known.unwrap_or(self.subsets.len())).ok()?);
+        if known.is_none() {
+            self.subsets.push(registers);
+        }
+        Some(subset)
+    }
+
+    /// Marks `block` as rarely executed.
+    #[inline]
+    pub fn set_cold(&mut self, block: Block) {
+        self.blocks[block].cold = true;
+    }
+
+    /// Says how often `block` executes, in any unit. Frequencies replace the allocator's estimate
+    /// when every block has one. They steer choices and never affect correctness.
+    pub fn set_frequency(&mut self, block: Block, frequency: f32) {
+        self.blocks[block].frequency = Some(frequency);
+    }
+
+    /// The blocks, in order of their numbers.
+    #[inline]
+    pub fn blocks(&self) -> impl ExactSizeIterator<Item = Block> + DoubleEndedIterator + use<> {
+        (0..self.blocks.len()).map(Block::new)
+    }
+
+    /// The instructions, in order of their numbers.
+    #[inline]
+    pub fn instructions(
+        &self,
+    ) -> impl ExactSizeIterator<Item = Inst> + DoubleEndedIterator + use<> {
+        (0..self.instructions.len()).map(Inst::new)
+    }
+
+    /// The number of edges.
+    #[inline]
+    pub fn edge_count(&self) -> usize {
+        self.edges.len()
+    }
+
+    /// The range of instructions that `block` was given.
+    #[inline]
+    pub fn instruction_range(&self, block: Block) -> Range<Inst> {
+        let span = self.blocks[block].instructions;
+        Inst::from_raw(span.start)..Inst::from_raw(span.end)
+    }
+
+    /// The instructions of `block`, in order.
+    #[inline]
+    pub fn block_instructions(
+        &self,
+        block: Block,
+    ) -> impl ExactSizeIterator<Item = Inst> + DoubleEndedIterator + use<> {
+        self.blocks[block].instructions.range().map(Inst::new)
+    }
+
+    /// The parameters of `block`.
+    #[inline]
+    pub fn parameters(&self, block: Block) -> &[Value] {
+        &self.values[self.blocks[block].parameters.range()]
+    }
+
+    /// The edges that leave `block`, in the order of its successors.
+    #[inline]
+    pub fn edges(
+        &self,
+        block: Block,
+    ) -> impl ExactSizeIterator<Item = Edge> + DoubleEndedIterator + use<> {
+        self.blocks[block].edges.range().map(Edge::new)
+    }
+
+    /// Whether `block` is marked as rarely executed.
+    #[inline]
+    pub fn is_cold(&self, block: Block) -> bool {
+        self.blocks[block].cold
+    }
+
+    /// The frequency that `block` was given.
+    #[inline]
+    pub fn frequency(&self, block: Block) -> Option<f32> {
+        self.blocks[block].frequency
+    }
+
+    /// The block that `edge` enters.
+    #[inline]
+    pub fn target(&self, edge: Edge) -> Block {
+        self.edges[edge].target
+    }
+
+    /// The values that `edge` passes to its target's parameters.
+    #[inline]
+    pub fn arguments(&self, edge: Edge) -> &[Value] {
+        &self.values[self.edges[edge].arguments.range()]
+    }
+
+    /// Where control goes after `inst`.
+    #[inline]
+    pub fn flow(&self, inst: Inst) -> Flow {
+        self.instructions[inst].flow
+    }
+
+    /// The operands of `inst`.
+    #[inline]
+    pub fn operands(&self, inst: Inst) -> &[Operand] {
+        &self.operands[self.operand_range(inst)]
+    }
+
+    /// Where the operands of `inst` lie in [`Function::all_operands`], and their locations in
+    /// [`Allocation::locations`](crate::Allocation::locations).
+    #[inline]
+    pub fn operand_range(&self, inst: Inst) -> Range<usize> {
+        self.instructions[inst].operands.range()
+    }
+
+    /// The operands of all instructions, in instruction order.
+    #[inline]
+    pub fn all_operands(&self) -> &[Operand] {
+        &self.operands
+    }
+
+    /// The registers that `inst` overwrites besides its defs.
+    #[inline]
+    pub fn clobbers(&self, inst: Inst) -> RegisterSet {
+        match self.instructions[inst].clobbers {
+            0 => RegisterSet::EMPTY,
+            set => self.clobbers[set as usize - 1],
+        }
+    }
+
+    /// The recorded register sets, indexed by the number in a [`Subset`].
+    #[inline]
+    pub fn subsets(&self) -> &[RegisterSet] {
+        &self.subsets
+    }
+
+    /// The variables whose locations are wanted.
+    #[inline]
+    pub fn labels(&self) -> &[Label] {
+        &self.labels
+    }
+}
+
+#[inline]
+fn append<T>(table: &mut Vec<T>, items: impl IntoIterator<Item = T>) -> Span {
+    let start = table.len();
+    table.extend(items);
+    Span::new(start, table.len())
+}

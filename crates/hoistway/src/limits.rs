@@ -1,0 +1,8 @@
+//! The largest input that the allocator accepts. Anything larger gets
+//! [`Error::TooLarge`](crate::Error::TooLarge) before any work is done.
+
+/// The most instructions, the most blocks and the most edges in a function.
+pub const INSTRUCTIONS: usize = 1 << 29;
+
+/// The most operands, block parameters and branch arguments in a function, all together.
+pub const MENTIONS: usize = 1 << 30;
