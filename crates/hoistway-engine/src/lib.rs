@@ -1,0 +1,3 @@
+//! Drives Wasmtime, whichever register allocator it was built with.
+
+pub use wasmtime;

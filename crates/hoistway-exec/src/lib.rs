@@ -1,0 +1,1 @@
+//! Runs what Cranelift compiled, to compare register allocators.

@@ -1,0 +1,3 @@
+//! The runner of `hoistway-exec` on upstream regalloc2.
+
+fn main() {}

@@ -1,0 +1,3 @@
+//! The runner of `hoistway-engine` on upstream regalloc2.
+
+fn main() {}
