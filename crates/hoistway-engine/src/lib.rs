@@ -1,3 +1,79 @@
 //! Drives Wasmtime, whichever register allocator it was built with.
+//!
+//! This library never names the allocator. The root workspace builds it on Hoistway and the
+//! `stock` workspace on upstream regalloc2, so both sides of a comparison run the same code.
 
+pub mod compile;
+pub mod guest;
+mod repeatable;
+mod ruby;
+pub mod runner;
+mod settings;
+pub mod wast;
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, ensure};
+
+pub use settings::Settings;
 pub use wasmtime;
+
+/// Names the allocator that Cranelift really calls: `"hoistway"` or `"regalloc2"`.
+///
+/// `allocated` counts the functions that Hoistway has been given, and is `None` in a program
+/// that does not link it. Linking it proves nothing, as Cargo can drop a patch with only a
+/// warning, so this compiles a function and looks whether the count rose.
+pub fn allocator(allocated: Option<fn() -> u64>) -> Result<&'static str> {
+    let Some(allocated) = allocated else { return Ok("regalloc2") };
+    let before = allocated();
+    Settings::default().engine()?.precompile_module(b"(module (func (export \"probe\")))")?;
+    Ok(if allocated() > before { "hoistway" } else { "regalloc2" })
+}
+
+/// Reads a file, less the byte order mark that some editors put before text.
+pub fn read(path: &Path) -> Result<Vec<u8>> {
+    const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+    let mut bytes =
+        std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+    if bytes.starts_with(BYTE_ORDER_MARK) {
+        bytes.drain(..BYTE_ORDER_MARK.len());
+    }
+    Ok(bytes)
+}
+
+/// Writes a file, with an error that names it.
+pub fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
+    std::fs::write(path, contents).with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// The files among `paths`, and those with `extension` below its folders, which must have some.
+pub fn find_files(paths: &[PathBuf], extension: &str) -> Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    for path in paths {
+        let before = files.len();
+        for entry in walkdir::WalkDir::new(path).follow_links(true).sort_by_file_name() {
+            let entry = entry.map_err(|error| anyhow::anyhow!("{error}"))?;
+            let wanted = entry.depth() == 0 || entry.path().extension() == Some(extension.as_ref());
+            if wanted && !entry.file_type().is_dir() {
+                files.push(entry.into_path());
+            }
+        }
+        ensure!(files.len() > before, "{} holds no .{extension} file", path.display());
+    }
+    Ok(files)
+}
+
+/// Ends a `main`: prints the error, if any, with its causes.
+pub fn exit(result: Result<ExitCode>) -> ExitCode {
+    result.unwrap_or_else(|error| {
+        eprintln!("error: {error:#}");
+        ExitCode::FAILURE
+    })
+}
+
+/// Turns a panic into an error, since that is how Cranelift reports a failed allocation.
+fn catch_panic<T>(action: impl FnOnce() -> Result<T>) -> Result<T> {
+    std::panic::catch_unwind(std::panic::AssertUnwindSafe(action))
+        .unwrap_or_else(|_| anyhow::bail!("Wasmtime panicked; its message is above"))
+}

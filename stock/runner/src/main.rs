@@ -1,3 +1,8 @@
 //! The runner of `hoistway-engine` on upstream regalloc2.
 
-fn main() {}
+use clap::Parser;
+use hoistway_engine::runner::Command;
+
+fn main() -> std::process::ExitCode {
+    hoistway_engine::exit(Command::parse().execute(None))
+}
