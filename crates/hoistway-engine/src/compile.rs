@@ -1,13 +1,14 @@
 //! Compiles a module and times it, with Cranelift's own timer for the allocator's share.
 
 use std::any::Any;
+use std::ops::Range;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use cranelift_codegen::timing::{DefaultProfiler, Pass, Profiler, set_thread_profiler};
-use object::{Object, ObjectSection};
+use object::{Object, ObjectSection, ObjectSymbol, SymbolKind};
 use target_lexicon::Triple;
 use wasmtime::{Engine, Module};
 
@@ -20,8 +21,8 @@ pub fn parse_target(text: &str) -> Result<Triple, String> {
 
 /// A precompiled module and what it took to make.
 pub struct Compiled {
-    /// The module, as Wasmtime's `.cwasm` files hold it.
-    pub image: Vec<u8>,
+    engine: Engine,
+    image: Vec<u8>,
     /// The wall time of the whole compilation.
     pub compile_time: Duration,
     /// The time in Cranelift's `regalloc` pass, summed over threads.
@@ -52,19 +53,47 @@ impl Compiled {
         let image = threads.install(|| engine.precompile_module(wasm))?;
         let compile_time = start.elapsed();
         let (allocation_time, functions) = *timer.0.lock().unwrap();
-        Ok(Compiled { image, compile_time, allocation_time, functions })
+        Ok(Compiled { engine, image, compile_time, allocation_time, functions })
+    }
+
+    /// The module as a `.cwasm` file holds it.
+    pub fn image(&self) -> &[u8] {
+        &self.image
     }
 
     /// The machine code, without the module's data and tables.
     pub fn code(&self) -> Result<&[u8]> {
-        let file = object::File::parse(&*self.image)?;
-        Ok(file.section_by_name(".text").context("the module has no code section")?.data()?)
+        Ok(&self.image[self.code_range()?])
     }
 
-    /// Loads the module to run it. `engine` must have the settings that it was compiled with.
-    pub fn load(&self, engine: &Engine) -> Result<Module> {
+    /// The machine code, to patch it.
+    ///
+    /// # Safety
+    ///
+    /// The code must remain safe to run for as long as any module loaded from it is used.
+    pub unsafe fn code_mut(&mut self) -> Result<&mut [u8]> {
+        let range = self.code_range()?;
+        Ok(&mut self.image[range])
+    }
+
+    fn code_range(&self) -> Result<Range<usize>> {
+        let file = object::File::parse(&*self.image)?;
+        let range = file.section_by_name(".text").and_then(|section| section.file_range());
+        let (start, size) = range.context("the module has no code section")?;
+        Ok(start as usize..(start + size) as usize)
+    }
+
+    /// The total size of the functions, without the padding that fills the last page of code.
+    pub fn code_size(&self) -> Result<u64> {
+        let file = object::File::parse(&*self.image)?;
+        let functions = file.symbols().filter(|symbol| symbol.kind() == SymbolKind::Text);
+        Ok(functions.map(|function| function.size()).sum())
+    }
+
+    /// Loads the module to run it.
+    pub fn load(&self) -> Result<Module> {
         // SAFETY: Wasmtime made the image in this process.
-        Ok(unsafe { Module::deserialize(engine, &self.image) }?)
+        Ok(unsafe { Module::deserialize(&self.engine, &self.image) }?)
     }
 }
 

@@ -73,7 +73,10 @@ pub fn exit(result: Result<ExitCode>) -> ExitCode {
 }
 
 /// Turns a panic into an error, since that is how Cranelift reports a failed allocation.
-fn catch_panic<T>(action: impl FnOnce() -> Result<T>) -> Result<T> {
-    std::panic::catch_unwind(std::panic::AssertUnwindSafe(action))
-        .unwrap_or_else(|_| anyhow::bail!("Wasmtime panicked; its message is above"))
+pub fn catch_panic<T>(action: impl FnOnce() -> Result<T>) -> Result<T> {
+    std::panic::catch_unwind(std::panic::AssertUnwindSafe(action)).unwrap_or_else(|payload| {
+        let formatted = payload.downcast_ref::<String>().map(String::as_str);
+        let message = formatted.or(payload.downcast_ref::<&str>().copied());
+        anyhow::bail!("panicked: {}", message.unwrap_or("no message"))
+    })
 }

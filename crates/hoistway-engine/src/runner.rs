@@ -25,10 +25,10 @@ pub enum Command {
 }
 
 impl Command {
-    /// Does what the command says. See [`allocator`](crate::allocator) for `allocated`.
-    pub fn execute(self, allocated: Option<fn() -> u64>) -> Result<ExitCode> {
+    /// Does what the command says. `allocator` names the one that this program was built with.
+    pub fn execute(self, allocator: fn() -> Result<&'static str>) -> Result<ExitCode> {
         match self {
-            Command::Compile(compile) => compile.execute(crate::allocator(allocated)?),
+            Command::Compile(compile) => compile.execute(allocator()?),
             Command::Run(run) => run.execute(),
         }
     }
@@ -60,16 +60,15 @@ impl Compile {
         let settings = Settings { target: self.target, parallel: self.parallel, ..self.settings };
         let compiled = Compiled::from_file(&self.module, &settings)?;
         if let Some(output) = &self.output {
-            crate::write(output, &compiled.image)?;
+            crate::write(output, compiled.image())?;
         }
-        let code = compiled.code()?;
         let report = json!({
             "allocator": allocator,
             "functions": compiled.functions,
             "compile_seconds": compiled.compile_time.as_secs_f64(),
             "regalloc_seconds": compiled.allocation_time.as_secs_f64(),
-            "code_bytes": code.len(),
-            "code_sha256": format!("{:x}", Sha256::digest(code)),
+            "code_bytes": compiled.code_size()?,
+            "code_sha256": format!("{:x}", Sha256::digest(compiled.code()?)),
         });
         crate::write(&self.report, format!("{report}\n"))?;
         Ok(ExitCode::SUCCESS)

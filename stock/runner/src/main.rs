@@ -4,5 +4,5 @@ use clap::Parser;
 use hoistway_engine::runner::Command;
 
 fn main() -> std::process::ExitCode {
-    hoistway_engine::exit(Command::parse().execute(None))
+    hoistway_engine::exit(Command::parse().execute(|| hoistway_engine::allocator(None)))
 }
