@@ -1,6 +1,6 @@
 //! Why a function was refused.
 
-use crate::{Block, Inst, Register, Value};
+use crate::{Block, Class, Inst, Register, Value};
 
 /// A fault in the input. Well-formed functions whose operands can be satisfied never get one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -34,6 +34,9 @@ pub enum Error {
     /// An operand's constraint makes no sense.
     #[error("operand {index} of {inst} {problem}")]
     Operand { inst: Inst, index: usize, problem: &'static str },
+    /// A value must be copied within memory, but no register could carry it.
+    #[error("the machine has no {class:?} register to copy through")]
+    NoRegisters { class: Class },
     /// No choice of registers satisfies all operands and clobbers of an instruction.
     #[error("no register is left for operand {index} of {inst}")]
     Unsatisfiable { inst: Inst, index: usize },

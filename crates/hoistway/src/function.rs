@@ -212,6 +212,22 @@ impl Function {
         self.blocks[block].instructions.range().map(Inst::new)
     }
 
+    /// The last instruction of `block`, which must have one.
+    #[inline]
+    pub(crate) fn terminator(&self, block: Block) -> Inst {
+        Inst::from_raw(self.blocks[block].instructions.end - 1)
+    }
+
+    #[inline]
+    pub(crate) fn has_clobbers(&self, inst: Inst) -> bool {
+        self.instructions[inst].clobbers != 0
+    }
+
+    #[inline]
+    pub(crate) fn parameters_and_arguments(&self) -> &[Value] {
+        &self.values
+    }
+
     /// The parameters of `block`.
     #[inline]
     pub fn parameters(&self, block: Block) -> &[Value] {

@@ -1,6 +1,9 @@
-//! Typed ids, and the span that links one flat table to another.
+//! Typed ids, and the small types that link one flat table to another.
 
+use core::marker::PhantomData;
 use core::ops::Range;
+
+use index_vec::{Idx, IndexVec};
 
 /// Declares a `u32` index type that prints with the given format.
 macro_rules! id {
@@ -15,7 +18,6 @@ macro_rules! id {
         }
     };
 }
-#[allow(unused_imports)]
 pub(crate) use id;
 
 id!(
@@ -52,4 +54,62 @@ impl Span {
     pub fn range(self) -> Range<usize> {
         self.start as usize..self.end as usize
     }
+
+    #[inline]
+    pub fn len(self) -> usize {
+        (self.end - self.start) as usize
+    }
+
+    #[inline]
+    pub fn is_empty(self) -> bool {
+        self.start == self.end
+    }
+
+    #[inline]
+    pub fn ids<I: Idx>(self) -> impl DoubleEndedIterator<Item = I> + ExactSizeIterator + Clone {
+        self.range().map(I::from_usize)
+    }
+}
+
+/// An optional id in four bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Maybe<I>(u32, PhantomData<I>);
+
+impl<I: Idx> Maybe<I> {
+    pub const NONE: Self = Self(u32::MAX, PhantomData);
+
+    #[inline]
+    pub fn some(id: I) -> Self {
+        Self(id.index() as u32, PhantomData)
+    }
+
+    #[inline]
+    pub fn get(self) -> Option<I> {
+        (self.0 != u32::MAX).then(|| I::from_usize(self.0 as usize))
+    }
+
+    /// Makes `id` the head of the linked list that starts here, and returns the old head.
+    #[inline]
+    pub fn replace(&mut self, id: I) -> Self {
+        core::mem::replace(self, Self::some(id))
+    }
+
+    /// The linked list that starts here and goes on through `next`.
+    #[inline]
+    pub fn chain(self, next: impl Fn(I) -> Self) -> impl Iterator<Item = I> {
+        core::iter::successors(self.get(), move |&id| next(id).get())
+    }
+}
+
+impl<I: Idx> Default for Maybe<I> {
+    fn default() -> Self {
+        Self::NONE
+    }
+}
+
+/// Refills `table` with `length` copies of `value`, keeping its memory.
+#[inline]
+pub(crate) fn reset<I: Idx, T: Clone>(table: &mut IndexVec<I, T>, length: usize, value: T) {
+    table.clear();
+    table.resize(length, value);
 }

@@ -6,3 +6,6 @@ pub const INSTRUCTIONS: usize = 1 << 29;
 
 /// The most operands, block parameters and branch arguments in a function, all together.
 pub const MENTIONS: usize = 1 << 30;
+
+/// The most units in a frame. Only this limit can be met after work has begun.
+pub const FRAME_UNITS: usize = u32::MAX as usize;

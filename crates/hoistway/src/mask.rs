@@ -38,6 +38,23 @@ impl Mask {
     pub const EMPTY: Self = Self(0);
     pub const ALL: Self = Self(u64::MAX);
 
+    /// The registers whose numbers are below `limit`.
+    pub fn below(limit: u8) -> Self {
+        Self(1u64.checked_shl(limit.into()).map_or(u64::MAX, |bit| bit - 1))
+    }
+
+    /// The members that pass `test`.
+    #[inline]
+    pub fn matching(self, mut test: impl FnMut(Reg) -> bool) -> Self {
+        Self(self.fold(0, |bits, register| bits | u64::from(test(register)) << register.index()))
+    }
+
+    /// One more than the number of the highest member.
+    #[inline]
+    pub fn width(self) -> usize {
+        (u64::BITS - self.0.leading_zeros()) as usize
+    }
+
     #[inline]
     pub fn is_empty(self) -> bool {
         self.0 == 0
@@ -46,6 +63,11 @@ impl Mask {
     #[inline]
     pub fn len(self) -> u32 {
         self.0.count_ones()
+    }
+
+    #[inline]
+    pub fn has_several(self) -> bool {
+        self.0 & self.0.wrapping_sub(1) != 0
     }
 
     #[inline]
@@ -112,7 +134,7 @@ set_operator!(Sub sub SubAssign sub_assign, |left: u64, right: u64| left & !righ
 
 /// A table with an entry for each [`Reg`].
 #[derive(Clone, Debug)]
-pub(crate) struct PerReg<T>([T; Register::PER_CLASS]);
+pub(crate) struct PerReg<T>(pub [T; Register::PER_CLASS]);
 
 impl<T: Copy + Default> Default for PerReg<T> {
     fn default() -> Self {

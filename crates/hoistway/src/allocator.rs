@@ -1,0 +1,95 @@
+//! The driver: the list of phases.
+
+use crate::bank::Bank;
+use crate::draft::Draft;
+use crate::graph::Graph;
+use crate::job::Job;
+use crate::liveness::Liveness;
+use crate::lookahead::Lookahead;
+use crate::output::Output;
+use crate::resolve::Resolver;
+use crate::stream::Stream;
+use crate::survey::Survey;
+use crate::unreachable::Unreachable;
+use crate::walk::Walk;
+use crate::{Allocation, Error, Function, Machine};
+
+/// How much analysis to spend on a function.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Effort {
+    /// The best code.
+    #[default]
+    Full,
+    /// The same walk with less analysis: sooner done, with more copies.
+    Quick,
+}
+
+/// The allocator and its reusable buffers.
+///
+/// A new one holds no memory, and one that has seen a function as large takes no more. What it
+/// allocated before never affects a result.
+#[derive(Default)]
+pub struct Allocator {
+    survey: Survey,
+    graph: Graph,
+    stream: Stream,
+    liveness: Liveness,
+    lookahead: Lookahead,
+    walk: Walk,
+    draft: Draft,
+    resolver: Resolver,
+    unreachable: Unreachable,
+    output: Output,
+    #[cfg(feature = "chaos")]
+    chaos: Option<u64>,
+}
+
+impl Allocator {
+    /// Allocates `function` for `machine`.
+    ///
+    /// # Errors
+    /// If the function or the machine is malformed, if an instruction's operands cannot all be
+    /// satisfied, or if the function is past one of the [`limits`](crate::limits).
+    pub fn allocate(
+        &mut self,
+        function: &Function,
+        machine: &Machine,
+        effort: Effort,
+    ) -> Result<&Allocation, Error> {
+        self.survey.run(function, machine)?;
+        self.graph.build(function, &self.survey);
+        self.output.prepare(function);
+        for class in self.survey.classes() {
+            self.allocate_class(function, machine, Bank::new(machine, class), effort)?;
+        }
+        self.output.sort_edits(function);
+        Ok(&self.output.allocation)
+    }
+
+    /// For tests: with a seed, replaces all hints and plans by noise. The result stays correct.
+    #[cfg(feature = "chaos")]
+    pub fn set_chaos(&mut self, seed: Option<u64>) {
+        self.chaos = seed;
+    }
+
+    fn allocate_class(
+        &mut self,
+        function: &Function,
+        machine: &Machine,
+        bank: Bank,
+        effort: Effort,
+    ) -> Result<(), Error> {
+        let Self { survey, graph, stream, liveness, lookahead, draft, output, .. } = self;
+        stream.scan(function, graph, &bank)?;
+        liveness.compute(graph, stream, function.instructions().len());
+        let job = Job { function, machine, survey, graph, stream, liveness, bank, effort };
+        lookahead.run(&job);
+        #[cfg(feature = "chaos")]
+        if let Some(seed) = self.chaos {
+            lookahead.scramble(&job, seed);
+        }
+        self.walk.run(&job, lookahead, draft, &mut output.allocation.locations)?;
+        self.resolver.run(&job, lookahead, draft, output)?;
+        self.unreachable.place(function, machine, graph, &bank, output)
+    }
+}

@@ -1,0 +1,164 @@
+//! A depth-first search that numbers the reachable blocks and folds those that only jump on.
+
+use alloc::vec::Vec;
+
+use index_vec::IndexVec;
+
+use super::likelihood;
+use crate::ids::{Maybe, Span, id, reset};
+use crate::survey::Survey;
+use crate::{Block, Edge, Function};
+
+id!(
+    /// A reachable block, numbered in preorder.
+    pub(super) VertexId, "vertex{}"
+);
+id!(pub(super) ArcId, "arc{}");
+
+pub(super) struct Vertex {
+    pub block: Block,
+    pub parent: VertexId,
+    /// The highest number in the vertex's subtree. None while the search is inside it.
+    last_descendant: Maybe<VertexId>,
+    pub outgoing: Span,
+    incoming: Maybe<ArcId>,
+    /// The number of incoming arcs that do not go back.
+    pub arrivals: u32,
+    /// Whether some arc goes back to this vertex.
+    pub is_header: bool,
+    /// How ordinary the best way on from here is: near zero if all of them trap or are cold.
+    outlook: f32,
+    /// The weight of an arc to this vertex against its siblings, loops aside.
+    pub appeal: f32,
+}
+
+pub(super) struct Arc {
+    pub source: VertexId,
+    pub target: VertexId,
+    pub edge: Edge,
+    pub forwarder: Maybe<Block>,
+    /// Whether the target is an ancestor of the source, or the source itself.
+    pub goes_back: bool,
+    /// Whether a folded block is marked cold.
+    pub cold: bool,
+    next_incoming: Maybe<ArcId>,
+}
+
+#[derive(Default)]
+pub(super) struct Search {
+    pub vertices: IndexVec<VertexId, Vertex>,
+    pub arcs: IndexVec<ArcId, Arc>,
+    /// For a folded block, the source of its arc.
+    vertex_of: IndexVec<Block, Maybe<VertexId>>,
+    /// The current path, with the arcs that each vertex has yet to follow.
+    path: Vec<(VertexId, Span)>,
+}
+
+impl Search {
+    pub fn run(&mut self, function: &Function, survey: &Survey) {
+        self.vertices.clear();
+        self.arcs.clear();
+        reset(&mut self.vertex_of, function.blocks().len(), Maybe::NONE);
+        self.discover(function, survey, function.entry, VertexId::new(0));
+        while let Some((vertex, remaining)) = self.path.last_mut() {
+            let source = *vertex;
+            if remaining.is_empty() {
+                self.path.pop();
+                self.finish(function, survey, source);
+                continue;
+            }
+            let id = ArcId::from_raw(remaining.start);
+            remaining.start += 1;
+            let block = function.target(self.arcs[id].edge);
+            let known = self.vertex_of[block].get();
+            let target = known.unwrap_or_else(|| self.discover(function, survey, block, source));
+            let (arc, vertex) = (&mut self.arcs[id], &mut self.vertices[target]);
+            arc.target = target;
+            arc.goes_back = known.is_some() && vertex.last_descendant.get().is_none();
+            arc.next_incoming = vertex.incoming.replace(id);
+            vertex.is_header |= arc.goes_back;
+            vertex.arrivals += u32::from(!arc.goes_back);
+        }
+    }
+
+    pub fn reaches(&self, block: Block) -> bool {
+        self.vertex_of[block].get().is_some()
+    }
+
+    pub fn reaches_all(&self) -> bool {
+        !self.vertex_of.contains(&Maybe::NONE)
+    }
+
+    #[inline]
+    pub fn incoming(&self, vertex: VertexId) -> impl Iterator<Item = &Arc> {
+        let arcs = self.vertices[vertex].incoming.chain(|arc| self.arcs[arc].next_incoming);
+        arcs.map(|arc| &self.arcs[arc])
+    }
+
+    #[inline]
+    pub fn descends_from(&self, vertex: VertexId, ancestor: VertexId) -> bool {
+        ancestor <= vertex && Some(vertex) <= self.vertices[ancestor].last_descendant.get()
+    }
+
+    fn discover(
+        &mut self,
+        function: &Function,
+        survey: &Survey,
+        block: Block,
+        parent: VertexId,
+    ) -> VertexId {
+        let source = self.vertices.next_idx();
+        self.vertex_of[block] = Maybe::some(source);
+        let first = self.arcs.len();
+        for mut edge in function.edges(block) {
+            let (mut forwarder, mut cold) = (Maybe::NONE, false);
+            while let Some(onward) = sole_jump(function, survey, function.target(edge)) {
+                let folded = function.target(edge);
+                self.vertex_of[folded] = Maybe::some(source);
+                cold |= function.is_cold(folded);
+                (forwarder, edge) = (Maybe::some(folded), onward);
+            }
+            let (target, next_incoming) = (source, Maybe::NONE);
+            let goes_back = false;
+            self.arcs.push(Arc { source, target, edge, forwarder, goes_back, cold, next_incoming });
+        }
+        let outgoing = Span::new(first, self.arcs.len());
+        self.path.push((source, outgoing));
+        self.vertices.push(Vertex {
+            block,
+            parent,
+            last_descendant: Maybe::NONE,
+            outgoing,
+            incoming: Maybe::NONE,
+            arrivals: 0,
+            is_header: false,
+            outlook: 1.0,
+            appeal: 1.0,
+        })
+    }
+
+    fn finish(&mut self, function: &Function, survey: &Survey, id: VertexId) {
+        let Vertex { block, outgoing, .. } = self.vertices[id];
+        let onward = self.arcs.raw[outgoing.range()].iter();
+        let best = onward.map(|arc| self.vertices[arc.target].outlook).reduce(f32::max);
+        let last_descendant = Maybe::some(self.vertices.last_idx());
+        let vertex = &mut self.vertices[id];
+        vertex.last_descendant = last_descendant;
+        vertex.outlook = likelihood::outlook(function, survey, block, best);
+        vertex.appeal = vertex.outlook * likelihood::appeal(function, survey, block);
+    }
+}
+
+/// The edge out of `block`, if the block has one way in and does nothing but jump.
+#[inline]
+fn sole_jump(function: &Function, survey: &Survey, block: Block) -> Option<Edge> {
+    let facts = survey.blocks[block];
+    let mut edges = function.edges(block);
+    let only_jumps = function.block_instructions(block).len() == 1
+        && edges.len() == 1
+        && facts.entries == 1
+        && !facts.calls
+        && function.parameters(block).is_empty()
+        && function.operands(function.terminator(block)).is_empty();
+    edges.next().filter(|_| only_jumps)
+}

@@ -1,0 +1,45 @@
+//! What the phases after liveness read and never change.
+
+use crate::bank::Bank;
+use crate::graph::{Graph, NodeId};
+use crate::liveness::Liveness;
+use crate::stream::{Stream, Var};
+use crate::survey::Survey;
+use crate::{Effort, Function, Machine};
+
+/// One register class of one function.
+#[derive(Clone, Copy)]
+pub(crate) struct Job<'a> {
+    pub function: &'a Function,
+    pub machine: &'a Machine,
+    pub survey: &'a Survey,
+    pub graph: &'a Graph,
+    pub stream: &'a Stream,
+    pub liveness: &'a Liveness,
+    pub bank: Bank,
+    pub effort: Effort,
+}
+
+impl Job<'_> {
+    #[inline]
+    pub fn is_live_in(&self, var: Var, node: NodeId) -> bool {
+        self.liveness.is_live_in(self.graph, self.stream, var, node)
+    }
+
+    /// Whether `var`, which is live or defined somewhere in `node`, is still live after it.
+    #[inline]
+    pub fn outlives(&self, var: Var, node: NodeId) -> bool {
+        self.liveness.outlives(self.graph, self.stream, var, node)
+    }
+
+    #[inline]
+    pub fn is_used(&self, var: Var) -> bool {
+        self.stream.variables[var].use_count > 0
+    }
+
+    /// How often the definition of `var` executes.
+    #[inline]
+    pub fn def_frequency(&self, var: Var) -> f32 {
+        self.graph.nodes[self.stream.variables[var].node].frequency
+    }
+}

@@ -1,0 +1,214 @@
+//! Which variables are live where nodes start and end.
+//!
+//! - Input: the graph and a stream.
+//! - Output: constant-time queries. A variable that outlives its node has a column in a bit matrix.
+//!   Variables whose intervals do not overlap share a column, so a row is a word or two even in
+//!   huge functions.
+//! - Invariant: what is live into a node is live out of all its predecessors. Branch arguments are
+//!   uses in the source; they are not live out for that alone.
+//! - Cost: linear, as the matrix has a budget. A variable that gets no column counts as live
+//!   wherever its interval and its definition allow, which is safe.
+
+use alloc::vec::Vec;
+
+use index_vec::IndexVec;
+
+use crate::graph::{Graph, NodeId};
+use crate::ids::{Maybe, id, reset};
+use crate::stream::{Stream, Var};
+use crate::tuning;
+
+id!(pub(crate) Column, "column{}");
+
+#[derive(Clone, Copy, Default)]
+struct Tenant {
+    column: Maybe<Column>,
+    next_ending: Maybe<Var>,
+}
+
+/// One word of each of a node's rows.
+#[derive(Clone, Copy, Default)]
+struct Word {
+    live_in: u64,
+    live_out: u64,
+    defined: u64,
+}
+
+#[derive(Default)]
+pub(crate) struct Liveness {
+    tenants: IndexVec<Var, Tenant>,
+    /// The variables with a column whose intervals end in each node.
+    ending: IndexVec<NodeId, Maybe<Var>>,
+    vacant: Vec<Column>,
+    matrix: Vec<Word>,
+    /// The words in a row.
+    width: usize,
+    /// Whether the budget left some variable without a column.
+    pub is_approximate: bool,
+}
+
+impl Liveness {
+    pub fn compute(&mut self, graph: &Graph, stream: &Stream, instructions: usize) {
+        let budget = instructions * tuning::LIVENESS_WORDS / graph.nodes.len();
+        self.assign_columns(graph, stream, budget.max(tuning::LIVENESS_WORDS) * 64);
+        if self.width > 0 && !self.solve(graph, stream) {
+            self.assign_columns(graph, stream, 0);
+        }
+    }
+
+    #[inline]
+    pub fn is_live_in(&self, graph: &Graph, stream: &Stream, var: Var, node: NodeId) -> bool {
+        let variable = &stream.variables[var];
+        variable.node < node
+            && node <= variable.last_node
+            && self
+                .test(var, node, |word| word.live_in)
+                .unwrap_or_else(|| graph.dominates(variable.node, node))
+    }
+
+    /// Whether `var`, which is live or defined somewhere in `node`, is still live after it.
+    #[inline]
+    pub fn outlives(&self, graph: &Graph, stream: &Stream, var: Var, node: NodeId) -> bool {
+        let variable = &stream.variables[var];
+        variable.node < variable.last_node
+            && self
+                .test(var, node, |word| word.live_out)
+                .unwrap_or_else(|| variable.end >= graph.nodes[node].exit)
+    }
+
+    /// The number of columns.
+    pub fn columns(&self) -> usize {
+        self.width * 64
+    }
+
+    /// The variables that hold their columns up to `node`, and no further.
+    #[inline]
+    pub fn ending_in(&self, node: NodeId) -> impl Iterator<Item = (Var, Column)> {
+        let vars = self.ending[node].chain(|var| self.tenants[var].next_ending);
+        vars.filter_map(|var| Some((var, self.tenants[var].column.get()?)))
+    }
+
+    #[inline]
+    pub fn count_live_out(&self, node: NodeId) -> u32 {
+        self.row(node).iter().map(|word| word.live_out.count_ones()).sum()
+    }
+
+    #[inline]
+    pub fn live_in(&self, node: NodeId) -> impl Iterator<Item = Column> {
+        set_columns(self.row(node).iter().map(|word| word.live_in))
+    }
+
+    #[inline]
+    pub fn live_out(&self, node: NodeId) -> impl Iterator<Item = Column> {
+        set_columns(self.row(node).iter().map(|word| word.live_out))
+    }
+
+    #[inline]
+    fn row(&self, node: NodeId) -> &[Word] {
+        &self.matrix[node.index() * self.width..][..self.width]
+    }
+
+    /// The index of the word of `node` that has the column of `var`, and the column's bit.
+    #[inline]
+    fn cell(&self, var: Var, node: NodeId) -> Option<(usize, u64)> {
+        let column = self.tenants[var].column.get()?.index();
+        Some((node.index() * self.width + column / 64, 1 << (column % 64)))
+    }
+
+    #[inline]
+    fn test(&self, var: Var, node: NodeId, part: impl Fn(&Word) -> u64) -> Option<bool> {
+        self.cell(var, node).map(|(word, bit)| part(&self.matrix[word]) & bit != 0)
+    }
+
+    fn assign_columns(&mut self, graph: &Graph, stream: &Stream, limit: usize) {
+        reset(&mut self.tenants, stream.variables.len(), Tenant::default());
+        reset(&mut self.ending, graph.nodes.len(), Maybe::NONE);
+        self.is_approximate = false;
+        let mut vacant = core::mem::take(&mut self.vacant);
+        vacant.clear();
+        let (mut columns, mut swept) = (0, NodeId::new(0));
+        for (var, variable) in stream.variables.iter_enumerated() {
+            if variable.last_node == variable.node {
+                continue;
+            }
+            while swept < variable.node {
+                vacant.extend(self.ending_in(swept).map(|(_, column)| column));
+                swept += 1;
+            }
+            // Exactness matters most to short intervals, so long ones leave them some room.
+            let is_long = (variable.last_node - variable.node).index() > tuning::SHORT_INTERVAL;
+            if columns - vacant.len() >= if is_long { limit - limit / 4 } else { limit } {
+                self.is_approximate = true;
+                continue;
+            }
+            let column = vacant.pop().unwrap_or_else(|| Column::new(columns));
+            columns = columns.max(column.index() + 1);
+            let next_ending = self.ending[variable.last_node].replace(var);
+            self.tenants[var] = Tenant { column: Maybe::some(column), next_ending };
+        }
+        self.vacant = vacant;
+        self.width = columns.div_ceil(64);
+    }
+
+    /// Returns false if an irreducible graph needs too many sweeps.
+    fn solve(&mut self, graph: &Graph, stream: &Stream) -> bool {
+        self.matrix.clear();
+        self.matrix.resize(graph.nodes.len() * self.width, Word::default());
+        for &(var, node) in &stream.imports {
+            let def = self.cell(var, stream.variables[var].node);
+            if let Some(((used, bit), (defined, _))) = self.cell(var, node).zip(def) {
+                self.matrix[used].live_in |= bit;
+                self.matrix[defined].defined |= bit;
+            }
+        }
+        if !graph.reducible {
+            return (0..tuning::LIVENESS_SWEEPS).any(|_| !self.sweep(graph));
+        }
+        self.sweep(graph);
+        self.spread_over_loops(graph);
+        true
+    }
+
+    /// Propagates backwards once. Returns whether anything changed.
+    fn sweep(&mut self, graph: &Graph) -> bool {
+        let mut changed = 0;
+        for node in graph.nodes.indices().rev() {
+            for index in 0..self.width {
+                let targets = graph.outgoing(node).iter().map(|link| link.target.index());
+                let live_out = targets.fold(0, |live, target| {
+                    live | self.matrix[target * self.width + index].live_in
+                });
+                let word = &mut self.matrix[node.index() * self.width + index];
+                changed |= word.live_out ^ live_out;
+                word.live_out = live_out;
+                word.live_in |= live_out & !word.defined;
+            }
+        }
+        changed != 0
+    }
+
+    /// In SSA form, what is live into the header of a natural loop is live throughout it.
+    fn spread_over_loops(&mut self, graph: &Graph) {
+        let Some(first) = graph.loops.raw.get(1) else { return };
+        for node in graph.nodes.indices().skip(first.header.index()) {
+            let innermost = graph.nodes[node].innermost;
+            let parent = graph.headed_by(node).map(|own| graph.loops[own].parent);
+            for around in parent.into_iter().chain([innermost]).filter(|&it| it != Graph::BODY) {
+                let header = graph.loops[around].header;
+                for index in 0..self.width {
+                    let live = self.matrix[header.index() * self.width + index].live_in;
+                    let word = &mut self.matrix[node.index() * self.width + index];
+                    word.live_in |= live;
+                    word.live_out |= live;
+                }
+            }
+        }
+    }
+}
+
+#[inline]
+fn set_columns(words: impl Iterator<Item = u64>) -> impl Iterator<Item = Column> {
+    words.enumerate().flat_map(|(index, word)| {
+        crate::mask::Mask(word).map(move |bit| Column::new(index * 64 + bit.index()))
+    })
+}

@@ -1,0 +1,138 @@
+//! Sums up each loop for the plan of its header: who uses registers in it, and what disturbs them.
+
+use alloc::vec::Vec;
+
+use index_vec::IndexVec;
+
+use super::calls::reload_cost;
+use super::{Load, Lookahead};
+use crate::graph::LoopId;
+use crate::ids::{Span, reset};
+use crate::job::Job;
+use crate::mask::Mask;
+use crate::stream::Var;
+use crate::{Register, tuning};
+
+/// A parameter of a header, or a variable from outside that its loop uses.
+#[derive(Clone, Copy)]
+pub(crate) struct Candidate {
+    pub var: Var,
+    /// The summed frequency of its uses, each counted at most once an iteration.
+    pub weight: f32,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Profile {
+    candidates: Span,
+    crowding: Span,
+    /// The frequency of calls. An inner loop counts at most once each time it is entered.
+    pub calls: f32,
+    /// The registers that frequent instructions other than calls fix or clobber.
+    pub fixed: Mask,
+    /// The highest pressure on frequent paths.
+    pressure: u32,
+}
+
+#[derive(Default)]
+pub(crate) struct Loops {
+    pub profiles: IndexVec<LoopId, Profile>,
+    pub(super) candidates: Vec<Candidate>,
+    crowding: Vec<f32>,
+    /// What remains of the budget for looking at variables and their uses.
+    pub(super) work_left: usize,
+}
+
+impl Loops {
+    pub(super) fn prepare(&mut self, job: &Job) {
+        reset(&mut self.profiles, job.graph.loops.len(), Profile::default());
+        self.candidates.clear();
+        self.crowding.clear();
+        self.work_left = job.function.instructions().len() * tuning::LOOP_WORK;
+    }
+
+    /// The heaviest candidates of a loop, heaviest first.
+    pub fn candidates(&self, id: LoopId) -> &[Candidate] {
+        &self.candidates[self.profiles[id].candidates.range()]
+    }
+
+    /// How often the loop needs more than `spare` registers beyond those live at its header.
+    pub fn overflow(&self, id: LoopId, spare: u32) -> f32 {
+        let crowding = &self.crowding[self.profiles[id].crowding.range()];
+        crowding.get(spare as usize).copied().unwrap_or(0.0)
+    }
+}
+
+impl Lookahead {
+    /// Profiles a loop whose nodes the sweep has just passed.
+    pub(super) fn profile_loop(&mut self, job: &Job, id: LoopId) {
+        let mut profile = self.measure_loads(job, id);
+        let header = job.graph.loops[id].header;
+        let first = self.loops.candidates.len();
+        let parameters = job.stream.sections[header].parameters.ids();
+        parameters.for_each(|var| self.weigh(job, id, var, profile.calls));
+        for column in job.liveness.live_in(header) {
+            if self.loops.work_left == 0 {
+                break;
+            }
+            self.weigh(job, id, self.owners[column], profile.calls);
+        }
+        let candidates = &mut self.loops.candidates;
+        let order =
+            |a: &Candidate, b: &Candidate| b.weight.total_cmp(&a.weight).then(a.var.cmp(&b.var));
+        candidates[first..].sort_unstable_by(order);
+        candidates.truncate(first + 2 * job.bank.allocatable.len() as usize);
+        profile.candidates = Span::new(first, candidates.len());
+        self.loops.profiles[id] = profile;
+    }
+
+    /// Visits the loop's own nodes, and each inner loop as if it were one node.
+    fn measure_loads(&mut self, job: &Job, id: LoopId) -> Profile {
+        let (graph, own) = (job.graph, job.graph.loops[id]);
+        let (iterations, standing) = (graph.nodes[own.header].frequency, self.pressure);
+        let mut profile = Profile::default();
+        let mut crowding = [0.0; Register::PER_CLASS];
+        let (mut most, mut node) = (0, own.header);
+        while node <= own.last {
+            let Load { mut pressure, calls, mut fixed } = self.loads[node];
+            let (mut frequency, inner) = (graph.nodes[node].frequency, graph.nodes[node].innermost);
+            if inner == id {
+                profile.calls += calls as f32 * frequency;
+            } else {
+                let summary = self.loops.profiles[inner];
+                (pressure, fixed) = (summary.pressure, summary.fixed);
+                frequency = graph.loops[inner].entries;
+                profile.calls += summary.calls.min(frequency);
+                node = graph.loops[inner].last;
+            }
+            if frequency >= iterations * tuning::FREQUENT {
+                profile.fixed |= fixed;
+                profile.pressure = profile.pressure.max(pressure);
+            }
+            let excess = (pressure.saturating_sub(standing) as usize).min(crowding.len());
+            crowding[..excess].iter_mut().for_each(|overflow| *overflow += frequency);
+            most = most.max(excess);
+            node += 1;
+        }
+        let first = self.loops.crowding.len();
+        self.loops.crowding.extend_from_slice(&crowding[..most]);
+        Profile { crowding: Span::new(first, first + most), ..profile }
+    }
+
+    /// Makes `var` a candidate if the loop uses it.
+    fn weigh(&mut self, job: &Job, id: LoopId, var: Var, calls: f32) {
+        let (_, end) = job.graph.extent(id);
+        let iterations = job.graph.nodes[job.graph.loops[id].header].frequency;
+        let uses = self.uses_of(var).iter().take_while(|next| next.time <= end);
+        let (mut weight, mut reloads, mut work) = (0.0, 0.0, 1);
+        for next in uses.take(self.loops.work_left.max(1)) {
+            weight += next.weight.min(iterations);
+            reloads += reload_cost(next.weight.min(iterations), next.is_fixed);
+            work += 1;
+        }
+        self.loops.work_left = self.loops.work_left.saturating_sub(work);
+        if weight > 0.0 {
+            self.loops.candidates.push(Candidate { var, weight });
+            self.calls.note_loop(var, calls.min(reloads));
+        }
+    }
+}

@@ -1,0 +1,260 @@
+//! One backward sweep that tells the walk what lies ahead.
+//!
+//! - Input: a job.
+//! - Output: each variable's uses in order, which mentions are a variable's last, register hints,
+//!   which variables deserve a register that survives calls, and a profile of each loop.
+//! - Invariant: the uses' times and [`Lookahead::ends`] are exact. All else is advice, and the walk
+//!   is correct whatever it says.
+//! - Cost: linear. The work at a call is capped, and that at loop headers has a budget.
+
+mod calls;
+#[cfg(feature = "chaos")]
+mod chaos;
+mod hints;
+mod loops;
+
+use alloc::vec::Vec;
+
+use index_vec::IndexVec;
+
+use crate::graph::{LinkId, NodeId, Time};
+use crate::ids::{Span, reset};
+use crate::job::Job;
+use crate::liveness::Column;
+use crate::mask::{Mask, Reg};
+use crate::stream::{Shape, Step, Var};
+use crate::{Access, Constraint, tuning};
+pub(crate) use calls::{Calls, is_call, reload_cost};
+pub(crate) use hints::Hints;
+pub(crate) use loops::Loops;
+
+/// A read of a variable, by an instruction or as a branch argument.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Use {
+    pub time: Time,
+    /// The frequency with which the read wants a register.
+    pub weight: f32,
+    /// What a register that survives calls saves after this use.
+    pub benefit: f32,
+    /// The register that this use or a later one is fixed to, if it can be kept until then.
+    pub fixed: Option<Reg>,
+    /// Whether this use itself is fixed.
+    pub is_fixed: bool,
+}
+
+/// The uses of a variable that the sweep has passed.
+#[derive(Clone, Copy)]
+struct Trail {
+    uses: Span,
+    /// The time of the first of them.
+    next: Time,
+    /// Whether the variable dies at that time.
+    dies: bool,
+    /// The summed weight of those that are branch arguments.
+    passed_on: f32,
+}
+
+/// What a node asks of the registers.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Load {
+    /// The most variables that are live at once.
+    pub pressure: u32,
+    pub calls: u32,
+    /// The registers that instructions other than calls fix or clobber.
+    pub fixed: Mask,
+}
+
+#[derive(Default)]
+pub(crate) struct Lookahead {
+    /// For each mention, whether its variable is dead after the instruction.
+    pub ends: Vec<bool>,
+    pub uses: Vec<Use>,
+    pub hints: Hints,
+    pub calls: Calls,
+    pub loops: Loops,
+    trails: IndexVec<Var, Trail>,
+    loads: IndexVec<NodeId, Load>,
+    /// The variable that has each liveness column at the current node.
+    owners: IndexVec<Column, Var>,
+    /// The number of variables that are live at the current point.
+    pressure: u32,
+}
+
+impl Lookahead {
+    pub fn run(&mut self, job: &Job) {
+        self.prepare(job);
+        for node in job.graph.nodes.indices().rev() {
+            for (var, column) in job.liveness.ending_in(node) {
+                self.owners[column] = var;
+            }
+            self.sweep_node(job, node);
+            if let Some(id) = job.graph.headed_by(node) {
+                self.profile_loop(job, id);
+            }
+        }
+        self.hints.finish();
+        self.calls.finish(job, &self.loads, &self.hints);
+    }
+
+    /// Where the uses of `var` lie in [`Lookahead::uses`].
+    #[inline]
+    pub fn use_span(&self, var: Var) -> Span {
+        self.trails[var].uses
+    }
+
+    #[inline]
+    pub fn uses_of(&self, var: Var) -> &[Use] {
+        &self.uses[self.use_span(var).range()]
+    }
+
+    fn prepare(&mut self, job: &Job) {
+        let mut end = 0;
+        self.trails.clear();
+        self.trails.extend(job.stream.variables.iter().map(|variable| {
+            end += variable.use_count;
+            Trail { uses: Span { start: end, end }, next: Time::MAX, dies: false, passed_on: 0.0 }
+        }));
+        // The sweep writes every entry of these, so what they held does not matter.
+        self.uses.resize(end as usize, Use::default());
+        self.ends.resize(job.stream.mentions.len(), false);
+        self.loads.resize(job.graph.nodes.len(), Load::default());
+        reset(&mut self.owners, job.liveness.columns(), Var::default());
+        self.hints.prepare(job);
+        self.calls.prepare(job);
+        self.loops.prepare(job);
+    }
+
+    fn sweep_node(&mut self, job: &Job, id: NodeId) {
+        let node = &job.graph.nodes[id];
+        self.pressure = job.liveness.count_live_out(id);
+        let live_out = job.liveness.live_out(id).map(|column| self.owners[column]);
+        self.calls.open_node(job, id, self.pressure, live_out);
+        for link in node.outgoing.ids() {
+            self.sweep_link(job, link);
+        }
+        let mut load = Load { pressure: self.pressure, ..Load::default() };
+        for step in job.stream.steps(id).iter().rev() {
+            self.sweep_step(job, id, step, &mut load);
+            load.pressure = load.pressure.max(self.pressure);
+        }
+        self.loads[id] = load;
+    }
+
+    fn sweep_link(&mut self, job: &Job, id: LinkId) {
+        let link = &job.graph.links[id];
+        for (parameter, argument) in job.stream.bindings(job.graph, id) {
+            // An argument wants a register only as much as its parameter does.
+            let wanted = job.stream.variables[parameter].weight + self.trails[parameter].passed_on;
+            let share = wanted / job.graph.nodes[link.target].frequency;
+            let weight = link.frequency * share.clamp(tuning::IDLE_PARAMETER, 1.0);
+            if job.is_used(parameter) && !job.is_live_in(argument, link.target) {
+                self.hints.pass(argument, parameter, link);
+            }
+            self.trails[argument].passed_on += weight;
+            let time = job.graph.nodes[link.source].exit;
+            self.record_use(job, link.source, argument, time, weight, false);
+        }
+    }
+
+    #[inline]
+    fn sweep_step(&mut self, job: &Job, node: NodeId, step: &Step, load: &mut Load) {
+        let (mentions, frequency) = (&job.stream.mentions, job.graph.nodes[node].frequency);
+        for index in step.defs().range() {
+            let var = mentions[index].var;
+            self.ends[index] = self.trails[var].next == Time::MAX;
+            self.pressure = self.pressure.saturating_sub(u32::from(!self.ends[index]));
+            self.hints.define(var, step.time, frequency);
+        }
+        if step.shape == Shape::Constrained {
+            return self.sweep_constrained(job, node, step, load);
+        }
+        for index in step.uses().range() {
+            let var = mentions[index].var;
+            self.ends[index] = self.record_use(job, node, var, step.time, frequency, false);
+        }
+        if let Shape::Tied(input) = step.shape {
+            let input = step.uses().start as usize + usize::from(input);
+            if self.ends[input] {
+                let (input, def) = (mentions[input].var, mentions[step.defs().start as usize].var);
+                self.tie(input, def, frequency);
+            }
+        }
+    }
+
+    fn sweep_constrained(&mut self, job: &Job, node: NodeId, step: &Step, load: &mut Load) {
+        let (mentions, frequency) = (&job.stream.mentions, job.graph.nodes[node].frequency);
+        let operand = |index: usize| job.function.all_operands()[mentions[index].operand as usize];
+        let fixed = |index| match operand(index).constraint {
+            Constraint::Fixed(register) => Some(Reg::of(register)),
+            _ => None,
+        };
+        let clobbers = Mask(job.function.clobbers(step.inst).mask(job.bank.class));
+        let claimed =
+            step.mentions().range().filter_map(fixed).fold(clobbers, |all, it| all | it.mask());
+        let is_call = calls::is_call(&job.bank, clobbers);
+        if is_call {
+            load.calls += 1;
+            self.calls.cross(job, step, claimed, self.pressure, &mut self.hints);
+        } else {
+            load.fixed |= claimed;
+        }
+        for index in step.defs().range().filter(|&index| fixed(index).is_some()) {
+            self.calls.note_fixed_def(mentions[index].var, frequency);
+        }
+        for index in step.uses().range() {
+            let var = mentions[index].var;
+            if let Some(register) = fixed(index) {
+                self.hints.fix(var, register, step.time, frequency);
+            }
+            let in_memory =
+                matches!(operand(index).constraint, Constraint::Any | Constraint::Stack);
+            let weight = if in_memory { tuning::bounded(0.0) } else { frequency };
+            self.ends[index] =
+                self.record_use(job, node, var, step.time, weight, fixed(index).is_some());
+        }
+        for def in step.defs().range() {
+            if let Constraint::Reuse(input) = operand(def).constraint {
+                let wanted = job.function.operand_range(step.inst).start + usize::from(input);
+                let input = step.uses().range().find(|&it| mentions[it].operand as usize == wanted);
+                if let Some(input) = input.filter(|&it| self.ends[it] && fixed(it).is_none()) {
+                    debug_assert_eq!(operand(input).access, Access::Use);
+                    self.tie(mentions[input].var, mentions[def].var, frequency);
+                }
+            }
+        }
+        let ends_block = step.inst == job.function.terminator(job.graph.nodes[node].block);
+        self.hints.claim(step.time, claimed, frequency, is_call, is_call || ends_block);
+    }
+
+    /// Lets `input`, whose use was just recorded, inherit the hints of the def that replaces it.
+    #[inline]
+    fn tie(&mut self, input: Var, def: Var, frequency: f32) {
+        self.hints.tie(input, def, frequency);
+        self.uses[self.trails[input].uses.start as usize].fixed = self.hints.fixed(input);
+    }
+
+    /// Returns whether `var` dies at this use.
+    #[inline]
+    fn record_use(
+        &mut self,
+        job: &Job,
+        node: NodeId,
+        var: Var,
+        time: Time,
+        weight: f32,
+        is_fixed: bool,
+    ) -> bool {
+        let trail = &mut self.trails[var];
+        if trail.next != time {
+            trail.dies = trail.next > job.graph.nodes[node].exit && !job.outlives(var, node);
+            trail.next = time;
+            self.pressure += u32::from(trail.dies);
+            self.calls.note_birth(var, trail.dies);
+        }
+        trail.uses.start -= 1;
+        let benefit = self.calls.note_use(var, weight, is_fixed);
+        let fixed = self.hints.fixed(var);
+        self.uses[trail.uses.start as usize] = Use { time, weight, benefit, fixed, is_fixed };
+        trail.dies
+    }
+}

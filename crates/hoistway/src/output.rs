@@ -1,0 +1,95 @@
+//! Gathers the classes' results into one [`Allocation`].
+//!
+//! - Input: edits in any order of positions, and each class's number of slots.
+//! - Output: the frame's layout, and the edits sorted by position.
+//! - Invariant: edits at one position keep their order.
+//! - Cost: a counting sort.
+
+use alloc::vec::Vec;
+
+use crate::{Allocation, Class, Edit, Error, Function, Location, Machine, Position, Slot, limits};
+
+#[derive(Default)]
+pub(crate) struct Output {
+    pub allocation: Allocation,
+    unsorted: Vec<Edit>,
+    /// For each position, the index of its next edit.
+    offsets: Vec<u32>,
+    area: Area,
+}
+
+/// The part of the frame that holds one class's slots.
+#[derive(Clone, Copy, Default)]
+struct Area {
+    start: u64,
+    size: u64,
+    stride: u64,
+}
+
+impl Output {
+    pub fn prepare(&mut self, function: &Function) {
+        let allocation = &mut self.allocation;
+        // Every entry is overwritten before the allocation is returned.
+        allocation.locations.resize(function.all_operands().len(), Location::Slot(Slot::new(0)));
+        allocation.edits.clear();
+        allocation.label_ranges.clear();
+        allocation.frame_size = 0;
+        self.unsorted.clear();
+    }
+
+    /// Starts the slots of `class` at the end of the frame.
+    pub fn open_area(&mut self, machine: &Machine, class: Class) {
+        let size = u64::from(machine.slot_size[class.index()].max(1));
+        let stride = size.next_power_of_two();
+        let start = u64::from(self.allocation.frame_size).next_multiple_of(stride);
+        self.area = Area { start, size, stride };
+    }
+
+    /// The slot with this number in the open area.
+    #[inline]
+    pub fn slot(&self, number: u32) -> Location {
+        Location::Slot(Slot::from_raw(
+            (self.area.start + u64::from(number) * self.area.stride) as u32,
+        ))
+    }
+
+    /// Extends the frame by the open area, which has `slots` slots.
+    pub fn close_area(&mut self, slots: u32) -> Result<(), Error> {
+        let Some(last) = slots.checked_sub(1) else { return Ok(()) };
+        let end = self.area.start + u64::from(last) * self.area.stride + self.area.size;
+        let count = usize::try_from(end).unwrap_or(usize::MAX);
+        if count > limits::FRAME_UNITS {
+            return Err(Error::TooLarge { what: "frame units", count, limit: limits::FRAME_UNITS });
+        }
+        self.allocation.frame_size = end as u32;
+        Ok(())
+    }
+
+    #[inline]
+    pub fn push(&mut self, edit: Edit) {
+        self.unsorted.push(edit);
+    }
+
+    pub fn sort_edits(&mut self, function: &Function) {
+        let instructions = function.instructions().len();
+        let key = |edit: &Edit| match edit.position {
+            Position::Before(inst) => 2 * inst.index(),
+            Position::After(inst) => 2 * inst.index() + 1,
+            Position::Edge(edge) => 2 * instructions + edge.index(),
+        };
+        let Some(last) = self.unsorted.iter().map(key).max() else { return };
+        self.offsets.clear();
+        self.offsets.resize(last + 1, 0);
+        self.unsorted.iter().for_each(|edit| self.offsets[key(edit)] += 1);
+        let mut total = 0;
+        for offset in &mut self.offsets {
+            total += core::mem::replace(offset, total);
+        }
+        self.allocation.edits.extend_from_slice(&self.unsorted);
+        for edit in &self.unsorted {
+            let offset = &mut self.offsets[key(edit)];
+            self.allocation.edits[*offset as usize] = *edit;
+            *offset += 1;
+        }
+    }
+}

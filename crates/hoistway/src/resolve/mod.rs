@@ -1,0 +1,103 @@
+//! Turns the walk's draft into edits.
+//!
+//! - Input: a [`Draft`] of one class.
+//! - Output: that class's edits and slots, added to an [`Output`].
+//! - Invariant: each step keeps the draft correct, so all but the last two only improve it.
+//! - Cost: linear in the draft, with budgets where that would not hold.
+
+mod prune;
+mod sequence;
+mod slots;
+mod stores;
+mod webs;
+
+use crate::draft::{Draft, Group, Place};
+use crate::graph::{LinkId, Site};
+use crate::job::Job;
+use crate::lookahead::Lookahead;
+use crate::output::Output;
+use crate::{Edit, Error, Position, Reason};
+use prune::Pruner;
+use sequence::Sequencer;
+use slots::Slots;
+use stores::Stores;
+use webs::Webs;
+
+#[derive(Default)]
+pub(crate) struct Resolver {
+    webs: Webs,
+    stores: Stores,
+    pruner: Pruner,
+    slots: Slots,
+    sequencer: Sequencer,
+}
+
+impl Resolver {
+    pub fn run(
+        &mut self,
+        job: &Job,
+        ahead: &Lookahead,
+        draft: &mut Draft,
+        output: &mut Output,
+    ) -> Result<(), Error> {
+        if draft.groups.is_empty() && draft.slot_operands.is_empty() {
+            return Ok(());
+        }
+        self.webs.join(job, ahead, draft);
+        self.stores.place(job, &mut self.webs, draft);
+        self.pruner.run(job, &self.stores, draft);
+        self.slots.assign(job, &mut self.webs, &self.stores, draft);
+        output.open_area(job.machine, job.bank.class);
+        self.emit(job, draft, output)?;
+        output.close_area(self.slots.count + self.sequencer.temporaries)
+    }
+
+    /// Emits the edits in the order in which those at one position must execute.
+    fn emit(&mut self, job: &Job, draft: &Draft, output: &mut Output) -> Result<(), Error> {
+        for &(operand, var) in &draft.slot_operands {
+            output.allocation.locations[operand as usize] = output.slot(self.slots.of(var));
+        }
+        self.sequencer.prepare(self.slots.count);
+        let at_target = |link: LinkId| job.graph.site(job.function, link).0 == Site::Target;
+        let link_groups = |at_top: bool| {
+            let links = draft.links.iter_enumerated();
+            links.filter_map(move |(link, group)| group.get().filter(|_| at_target(link) == at_top))
+        };
+        let mut sequence = |group: &Group, output: &mut Output| {
+            self.sequencer.run(job, &self.slots, draft, group, output)
+        };
+        link_groups(true).try_for_each(|group| sequence(&draft.groups[group], output))?;
+        for &(var, register) in &self.stores.at_definition {
+            let variable = &job.stream.variables[var];
+            let node = &job.graph.nodes[variable.node];
+            let position = match variable.defined == node.start {
+                true => Position::Before(job.function.instruction_range(node.block).start),
+                false => Position::After(job.graph.instruction_at(
+                    job.function,
+                    variable.node,
+                    variable.defined,
+                )),
+            };
+            let (from, to) = (job.bank.location(register), output.slot(self.slots.of(var)));
+            output.push(Edit {
+                position,
+                from,
+                to,
+                value: Some(variable.value),
+                reason: Reason::Definition,
+            });
+        }
+        let mut in_nodes =
+            draft.nodes.iter().flat_map(|node| &draft.groups.raw[node.groups.range()]);
+        in_nodes.try_for_each(|group| sequence(group, output))?;
+        link_groups(false).try_for_each(|group| sequence(&draft.groups[group], output))
+    }
+}
+
+impl Group {
+    /// Whether something reads what this group copies to `place`.
+    #[inline]
+    fn needs(&self, place: Place) -> bool {
+        (place.registers() - self.live_after).is_empty()
+    }
+}

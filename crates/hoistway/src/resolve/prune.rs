@@ -1,0 +1,85 @@
+//! Finds the registers that are live after each group of copies.
+//!
+//! A copy to any other register is dropped, which undoes the walk's optimism at merges and loop
+//! headers. The same registers serve as temporaries.
+
+use index_vec::IndexVec;
+
+use super::stores::Stores;
+use crate::draft::{Draft, GroupId};
+use crate::graph::{LinkId, NodeId};
+use crate::ids::reset;
+use crate::job::Job;
+use crate::mask::Mask;
+use crate::tuning;
+
+#[derive(Default)]
+pub(super) struct Pruner {
+    pub live_in: IndexVec<NodeId, Mask>,
+}
+
+impl Pruner {
+    pub fn run(&mut self, job: &Job, stores: &Stores, draft: &mut Draft) {
+        let graph = job.graph;
+        reset(&mut self.live_in, graph.nodes.len(), Mask::EMPTY);
+        for &(var, register) in &stores.at_definition {
+            let variable = &job.stream.variables[var];
+            if variable.defined == graph.nodes[variable.node].start {
+                self.live_in[variable.node] |= register.mask();
+            }
+        }
+        if !self.solve(job, draft) {
+            // With every register live at every header, one more sweep is final, and safe.
+            graph.loops.iter().skip(1).for_each(|it| self.live_in[it.header] = Mask::ALL);
+            self.solve(job, draft);
+        }
+    }
+
+    /// Sweeps backwards, and repeats each loop until its header is stable. Returns false if that
+    /// takes more than the budget.
+    fn solve(&mut self, job: &Job, draft: &mut Draft) -> bool {
+        let graph = job.graph;
+        let mut end = graph.nodes.len();
+        for _ in 0..=graph.nodes.len() * tuning::PRUNING_SWEEPS {
+            let Some(node) = end.checked_sub(1).map(NodeId::new) else { return true };
+            let live = self.live_in[node] | self.sweep_node(job, node, draft);
+            end = match graph.headed_by(node) {
+                Some(id) if live != self.live_in[node] => graph.loops[id].last.index() + 1,
+                _ => node.index(),
+            };
+            self.live_in[node] = live;
+        }
+        false
+    }
+
+    #[inline]
+    fn sweep_node(&self, job: &Job, node: NodeId, draft: &mut Draft) -> Mask {
+        let mut live = Mask::EMPTY;
+        for link in job.graph.nodes[node].outgoing.ids::<LinkId>() {
+            let at_target = self.live_in[job.graph.links[link].target];
+            live |= draft.links[link]
+                .get()
+                .map_or(at_target, |group| sweep_group(draft, group, at_target));
+        }
+        let own = draft.nodes[node];
+        own.groups
+            .ids()
+            .rev()
+            .fold(own.tail.live_before(live), |live, group| sweep_group(draft, group, live))
+    }
+}
+
+/// Returns the registers that are live before the instructions that precede the group.
+#[inline]
+fn sweep_group(draft: &mut Draft, id: GroupId, live: Mask) -> Mask {
+    draft.groups[id].live_after = live;
+    let group = &draft.groups[id];
+    let (mut reads, mut writes) = (Mask::EMPTY, Mask::EMPTY);
+    for transfer in draft.transfers_of(group) {
+        if !transfer.is_cancelled && group.needs(transfer.to) {
+            reads |= transfer.from.registers();
+            writes |= transfer.to.registers();
+        }
+    }
+    group.before.live_before((live - writes) | reads)
+}

@@ -1,0 +1,278 @@
+//! Orders a parallel copy, in time linear in its size.
+//!
+//! A copy may run once nothing else waits to read its destination. What then remains is cycles,
+//! each broken through a spare register or a temporary slot. Memory reaches memory through a spare
+//! register or, if there is none, one that is borrowed and restored.
+
+use alloc::vec::Vec;
+
+use super::slots::Slots;
+use crate::draft::{Draft, Group, Place};
+use crate::job::Job;
+use crate::mask::{Mask, Reg};
+use crate::output::Output;
+use crate::{Edit, Error, Position, Reason, Register, Value};
+
+/// A register, or a slot by its number within the class.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Cell {
+    Register(Reg),
+    Slot(u32),
+}
+
+impl Cell {
+    #[inline]
+    fn index(self) -> usize {
+        match self {
+            Cell::Register(register) => register.index(),
+            Cell::Slot(slot) => Register::PER_CLASS + slot as usize,
+        }
+    }
+
+    #[inline]
+    fn registers(self) -> Mask {
+        match self {
+            Cell::Register(register) => register.mask(),
+            Cell::Slot(_) => Mask::EMPTY,
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Task {
+    from: Cell,
+    to: Cell,
+    value: Option<Value>,
+    reason: Reason,
+}
+
+/// The pending copies that involve a cell. Between groups there are none.
+#[derive(Clone, Copy, Default)]
+struct Traffic {
+    readers: u32,
+    writer: Option<u32>,
+}
+
+/// The slots for breaking a cycle and for saving a borrowed register.
+const TEMPORARIES: usize = 2;
+
+#[derive(Default)]
+pub(super) struct Sequencer {
+    /// The number of temporary slots in use. They follow the others.
+    pub temporaries: u32,
+    first_temporary: u32,
+    cycle_slot: Option<u32>,
+    borrow_slot: Option<u32>,
+    tasks: Vec<Task>,
+    traffic: Vec<Traffic>,
+    /// Copies that can run: to memory, and to registers. The former go first, as until a register is
+    /// filled it can carry them.
+    ready: [Vec<u32>; 2],
+}
+
+/// The state while one group is emitted.
+struct Emitter<'a> {
+    job: &'a Job<'a>,
+    own: &'a mut Sequencer,
+    output: &'a mut Output,
+    position: Position,
+    usable: Mask,
+    /// The registers that are yet to be read, or that hold their final contents.
+    busy: Mask,
+    /// The registers that hold their final contents.
+    finished: Mask,
+    borrowed: Option<Reg>,
+}
+
+impl Sequencer {
+    pub fn prepare(&mut self, slots: u32) {
+        (self.temporaries, self.first_temporary) = (0, slots);
+        (self.cycle_slot, self.borrow_slot) = (None, None);
+        self.ready.iter_mut().for_each(Vec::clear);
+        self.traffic.clear();
+        self.traffic.resize(Register::PER_CLASS + slots as usize + TEMPORARIES, Traffic::default());
+    }
+
+    #[inline]
+    pub fn run(
+        &mut self,
+        job: &Job,
+        slots: &Slots,
+        draft: &Draft,
+        group: &Group,
+        output: &mut Output,
+    ) -> Result<(), Error> {
+        let cell = |place| match place {
+            Place::Register(register) => Cell::Register(register),
+            Place::Slot(var) => Cell::Slot(slots.of(var)),
+        };
+        self.tasks.clear();
+        let (mut reads, mut writes) = (Mask::EMPTY, Mask::EMPTY);
+        for transfer in draft.transfers_of(group) {
+            if transfer.is_cancelled || !group.needs(transfer.to) {
+                continue;
+            }
+            let (from, to) = (cell(transfer.from), cell(transfer.to));
+            if from != to {
+                let value = Some(job.stream.variables[transfer.var].value);
+                self.tasks.push(Task { from, to, value, reason: transfer.reason });
+                (reads, writes) = (reads | from.registers(), writes | to.registers());
+            }
+        }
+        let finished = group.live_after - writes;
+        let (position, usable, busy) = (group.position, draft.usable, finished | reads);
+        Emitter { job, own: self, output, position, usable, busy, finished, borrowed: None }.run()
+    }
+
+    fn temporary(slot: &mut Option<u32>, first: u32, count: &mut u32) -> Cell {
+        Cell::Slot(*slot.get_or_insert_with(|| {
+            *count += 1;
+            first + *count - 1
+        }))
+    }
+}
+
+impl Emitter<'_> {
+    #[inline]
+    fn run(&mut self) -> Result<(), Error> {
+        match self.own.tasks[..] {
+            [] => {}
+            [only] => self.emit(only)?,
+            _ => self.run_several()?,
+        }
+        self.give_back();
+        Ok(())
+    }
+
+    fn run_several(&mut self) -> Result<(), Error> {
+        let count = self.own.tasks.len();
+        for (task, index) in self.own.tasks.iter().zip(0..) {
+            self.own.traffic[task.from.index()].readers += 1;
+            self.own.traffic[task.to.index()].writer = Some(index);
+        }
+        for index in (0..count).rev() {
+            self.schedule(self.own.tasks[index].to);
+        }
+        self.drain()?;
+        for index in 0..count {
+            if self.own.traffic[self.own.tasks[index].to.index()].writer.is_some() {
+                self.break_cycle(index)?;
+                self.drain()?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Readies the copy to `cell`, if there is one and nothing waits to read the cell.
+    #[inline]
+    fn schedule(&mut self, cell: Cell) {
+        let traffic = &mut self.own.traffic[cell.index()];
+        if let Some(task) = traffic.writer.take_if(|_| traffic.readers == 0) {
+            let fills_register = !self.is_memory(cell);
+            self.own.ready[usize::from(fills_register)].push(task);
+        }
+    }
+
+    fn drain(&mut self) -> Result<(), Error> {
+        while let Some(index) = self.own.ready[0].pop().or_else(|| self.own.ready[1].pop()) {
+            let task = self.own.tasks[index as usize];
+            self.emit(task)?;
+            self.finished |= task.to.registers();
+            self.busy |= task.to.registers();
+            self.finish_reading(task.from);
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn finish_reading(&mut self, cell: Cell) {
+        let traffic = &mut self.own.traffic[cell.index()];
+        traffic.readers -= 1;
+        if traffic.readers == 0 {
+            self.busy -= cell.registers() - self.finished;
+            self.schedule(cell);
+        }
+    }
+
+    /// Moves the source of copy `index` aside.
+    fn break_cycle(&mut self, index: usize) -> Result<(), Error> {
+        let task = self.own.tasks[index];
+        let own = &mut *self.own;
+        let spare = Self::spare(self.job, self.usable, self.busy).map(Cell::Register);
+        let aside = spare.unwrap_or_else(|| {
+            Sequencer::temporary(&mut own.cycle_slot, own.first_temporary, &mut own.temporaries)
+        });
+        self.emit(Task { to: aside, reason: Reason::Temporary, ..task })?;
+        self.busy |= aside.registers();
+        self.own.tasks[index].from = aside;
+        self.own.traffic[aside.index()].readers += 1;
+        self.finish_reading(task.from);
+        Ok(())
+    }
+
+    fn spare(job: &Job, usable: Mask, busy: Mask) -> Option<Reg> {
+        let bank = &job.bank;
+        ((usable - busy).prefer(bank.gratis).first()).or((bank.scratch - busy).first())
+    }
+
+    #[inline]
+    fn is_memory(&self, cell: Cell) -> bool {
+        (cell.registers() - self.job.bank.memory).is_empty()
+    }
+
+    #[inline]
+    fn emit(&mut self, task: Task) -> Result<(), Error> {
+        if !(self.is_memory(task.from) && self.is_memory(task.to)) {
+            self.give_back();
+            self.push(task);
+            return Ok(());
+        }
+        let carrier = match self.borrowed.or(Self::spare(self.job, self.usable, self.busy)) {
+            Some(register) => Cell::Register(register),
+            None => self.borrow()?,
+        };
+        self.push(Task { to: carrier, reason: Reason::Temporary, ..task });
+        self.push(Task { from: carrier, ..task });
+        Ok(())
+    }
+
+    fn borrow(&mut self) -> Result<Cell, Error> {
+        let bank = &self.job.bank;
+        let Some(register) = (bank.allocatable | bank.scratch).prefer(self.usable).first() else {
+            return Err(Error::NoRegisters { class: bank.class });
+        };
+        self.borrowed = Some(register);
+        let (from, to) = (Cell::Register(register), self.borrow_slot());
+        self.push(Task { from, to, value: None, reason: Reason::Temporary });
+        Ok(from)
+    }
+
+    #[inline]
+    fn give_back(&mut self) {
+        if let Some(register) = self.borrowed.take() {
+            let (from, to) = (self.borrow_slot(), Cell::Register(register));
+            self.push(Task { from, to, value: None, reason: Reason::Temporary });
+        }
+    }
+
+    fn borrow_slot(&mut self) -> Cell {
+        let own = &mut *self.own;
+        Sequencer::temporary(&mut own.borrow_slot, own.first_temporary, &mut own.temporaries)
+    }
+
+    #[inline]
+    fn push(&mut self, task: Task) {
+        let location = |cell| match cell {
+            Cell::Register(register) => self.job.bank.location(register),
+            Cell::Slot(slot) => self.output.slot(slot),
+        };
+        let (from, to) = (location(task.from), location(task.to));
+        self.output.push(Edit {
+            position: self.position,
+            from,
+            to,
+            value: task.value,
+            reason: task.reason,
+        });
+    }
+}

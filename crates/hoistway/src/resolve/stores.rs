@@ -1,0 +1,55 @@
+//! Places each variable's stores: wherever it loses its last register, or once at its definition,
+//! whichever executes less often.
+
+use alloc::vec::Vec;
+
+use index_vec::IndexVec;
+
+use super::webs::Webs;
+use crate::draft::{Draft, Place};
+use crate::ids::reset;
+use crate::job::Job;
+use crate::mask::Reg;
+use crate::stream::Var;
+use crate::tuning;
+
+#[derive(Default)]
+pub(super) struct Stores {
+    /// The variables that are stored as soon as they are defined, and the registers they are in.
+    pub at_definition: Vec<(Var, Reg)>,
+    /// The summed frequency of each variable's late stores.
+    late: IndexVec<Var, f32>,
+}
+
+impl Stores {
+    pub fn place(&mut self, job: &Job, webs: &mut Webs, draft: &mut Draft) {
+        self.at_definition.clear();
+        reset(&mut self.late, job.stream.variables.len(), 0.0);
+        for group in &draft.groups {
+            for transfer in &mut draft.transfers[group.transfers.range()] {
+                let var = transfer.var;
+                let Place::Slot(owner) = transfer.to else { continue };
+                // A copy to a slot that the variable shares is one of its own stores.
+                if owner == var || webs.representative(owner) == webs.representative(var) {
+                    transfer.to = Place::Slot(var);
+                    transfer.is_cancelled = transfer.is_stored;
+                    self.late[var] += if transfer.is_stored { 0.0 } else { group.frequency };
+                }
+            }
+        }
+        for transfer in &mut draft.transfers {
+            let var = transfer.var;
+            let birth =
+                draft.births[var].filter(|&register| job.bank.allocatable.contains(register));
+            if let Some(register) = birth
+                && transfer.to == Place::Slot(var)
+                && self.late[var] >= job.def_frequency(var) * tuning::EARLY_STORE
+            {
+                transfer.is_cancelled = true;
+                if core::mem::replace(&mut self.late[var], f32::INFINITY).is_finite() {
+                    self.at_definition.push((var, register));
+                }
+            }
+        }
+    }
+}

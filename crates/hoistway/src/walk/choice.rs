@@ -1,0 +1,114 @@
+//! Picks one of several free registers for a variable.
+
+use super::Walker;
+use crate::graph::LinkId;
+use crate::mask::{Mask, Reg};
+use crate::stream::Var;
+use crate::tuning;
+
+impl Walker<'_> {
+    #[inline]
+    pub(super) fn choose_for_def(&mut self, var: Var, free: Mask) -> Reg {
+        self.choose(var, free, self.destination(var), self.ahead.hints.at_definition(var))
+    }
+
+    /// Picks a new register for a variable that has been defined, and remembers it as its home.
+    pub(super) fn choose_for_reload(&mut self, var: Var, free: Mask) -> Reg {
+        let fixed = self.upcoming(var).first().and_then(|next| next.fixed);
+        let memory = self.own.memories[var];
+        if memory.settled_until >= self.now {
+            return self.choose(var, free, memory.home, fixed);
+        }
+        let is_free = |register: &Reg| free.contains(*register);
+        let home = self.destination(var).filter(is_free).or(fixed.filter(is_free)).or(memory.home);
+        let register = self.choose(var, free, home, fixed);
+        self.own.memories[var].home = Some(register);
+        register
+    }
+
+    #[inline]
+    fn choose(&mut self, var: Var, mut free: Mask, home: Option<Reg>, fixed: Option<Reg>) -> Reg {
+        let (stake, survivors) = (&self.ahead.calls.stakes[var], self.ahead.calls.survivors);
+        if stake.keeps {
+            free = free.prefer(survivors);
+        }
+        let wanted = |hint: Option<Reg>| hint.filter(|&register| free.contains(register));
+        if let Some(register) = wanted(home).or(wanted(fixed)) {
+            return register;
+        }
+        free = if stake.leads_to_keeper { free.prefer(survivors) } else { free.avoid(survivors) };
+        free = self.unclaimed(var, free).avoid(self.reserved).prefer(self.job.bank.preferred);
+        free.first().expect("the caller makes room")
+    }
+
+    /// The register that is planned for the parameter that `var` ends up in.
+    #[inline]
+    pub(super) fn destination(&self, var: Var) -> Option<Reg> {
+        let hints = &self.ahead.hints.of;
+        let mut sinks = hints[var].sink.chain(|sink| hints[sink].sink).take(tuning::SINK_DEPTH);
+        sinks.find_map(|sink| self.own.memories[sink].home)
+    }
+
+    /// Those of `free` that nothing else wants while `var` and its heirs live, as far as possible.
+    #[inline]
+    fn unclaimed(&mut self, var: Var, mut free: Mask) -> Mask {
+        let (claims, until) = (&self.ahead.hints.claims, self.ahead.hints.of[var].until);
+        while claims.get(self.claim).is_some_and(|claim| claim.time <= self.now) {
+            self.claim += 1;
+        }
+        let during = claims[self.claim..].iter().take_while(|claim| claim.time < until);
+        for claim in during.take(tuning::CLAIMS) {
+            if claim.frequency >= self.frequency * tuning::FREQUENT {
+                if claim.is_call {
+                    break;
+                }
+                free = free.avoid(claim.registers);
+            }
+        }
+        free
+    }
+
+    /// Of the registers that hold `var`, those that it should rather keep.
+    pub(super) fn better_half(&self, var: Var) -> Mask {
+        let mut holders = self.own.registers.of(var);
+        if self.ahead.calls.stakes[var].keeps {
+            holders = holders.prefer(self.ahead.calls.survivors);
+        }
+        holders = holders.prefer(self.own.memories[var].home.map_or(Mask::EMPTY, Reg::mask));
+        holders.first().map_or(Mask::EMPTY, Reg::mask)
+    }
+
+    /// Whether `def` should get `register` and the still needed `input` move out, not the reverse.
+    #[inline]
+    pub(super) fn should_take_over(&self, def: Var, input: Var, register: Reg) -> bool {
+        let wanted = self.destination(def).or(self.ahead.hints.at_definition(def));
+        wanted == Some(register)
+            && self.own.memories[input].settled_until < self.ahead.hints.of[def].until
+            || wanted == Some(register)
+                && self.ahead.hints.of[input].sink.get().is_none()
+                && self.job.stream.variables[input].end < self.extent.1
+    }
+
+    /// Offers the registers of the arguments of `link` to later arguments of the same parameters.
+    #[inline]
+    pub(super) fn suggest_homes(&mut self, link: LinkId) {
+        let (graph, stream) = (self.job.graph, self.job.stream);
+        if stream.arguments(link).is_empty() {
+            return;
+        }
+        let (id, link) = (link, &graph.links[link]);
+        let is_main = link.frequency >= graph.nodes[link.target].frequency * tuning::RIVAL;
+        if link.goes_back() || graph.headed_by(link.target).is_some() {
+            return;
+        }
+        for (parameter, argument) in stream.bindings(graph, id) {
+            let home = &mut self.own.memories[parameter].home;
+            if let Some(register) = self.own.registers.of(argument).first()
+                && (is_main || home.is_none())
+                && !self.job.is_live_in(argument, link.target)
+            {
+                *home = Some(register);
+            }
+        }
+    }
+}

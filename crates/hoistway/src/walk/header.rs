@@ -1,0 +1,224 @@
+//! The state in which a loop's header starts, planned from the whole body.
+//!
+//! A variable gets a register at the header if its uses in the loop outweigh the times that the loop
+//! would push it out again. That hoists reloads of invariants, and moves what the loop does not use
+//! out of its way beforehand. If an innermost loop still ends in another state than it starts in,
+//! it is walked again from that state, and the cheapest attempt stays.
+
+use super::Walker;
+use super::merge::Wish;
+use super::state::Snapshot;
+use crate::draft::{Mark, Place};
+use crate::graph::{LinkId, LoopId, Site};
+use crate::mask::Mask;
+use crate::stream::Var;
+use crate::{Effort, tuning};
+
+/// The walks so far of the current innermost loop.
+#[derive(Default)]
+pub(super) struct Attempts {
+    /// The draft and the claim cursor as the first walk found them.
+    start: Option<(Mark, usize)>,
+    made: u32,
+    /// The least cost so far, and the header's state that led to it.
+    best: Option<(f32, Snapshot)>,
+    /// The header's state for the next walk.
+    next: Option<Snapshot>,
+}
+
+impl Walker<'_> {
+    pub(super) fn enter_loop(&mut self, id: LoopId) {
+        let header = self.job.graph.loops[id].header;
+        if let Some(state) = self.attempts.next.take() {
+            self.own.album.restore(state, &mut self.own.registers);
+        } else {
+            self.attempts =
+                Attempts { start: Some((self.draft.mark(), self.claim)), ..Attempts::default() };
+            self.plan_header(id);
+        }
+        for parameter in self.job.stream.sections[header].parameters.ids::<Var>() {
+            self.draft.births[parameter] = self.own.registers.of(parameter).first();
+            self.own.memories[parameter].home = None;
+            self.own.memories[parameter].stored_at_def = false;
+        }
+        self.own.headers.push(self.own.album.save(&self.own.registers));
+        self.settle_homes(id);
+    }
+
+    /// Makes the header's registers the homes of their variables for the rest of loop `id`.
+    fn settle_homes(&mut self, id: LoopId) {
+        let state = self.own.headers.last().copied().unwrap_or_default();
+        self.reserved = state.occupied;
+        for register in state.occupied {
+            let memory = &mut self.own.memories[self.own.album.holder(state, register)];
+            (memory.home, memory.settled_until) = (Some(register), self.job.graph.extent(id).1);
+        }
+    }
+
+    fn plan_header(&mut self, id: LoopId) {
+        let (graph, ahead) = (self.job.graph, self.ahead);
+        let header = graph.loops[id].header;
+        let Some(main) = graph.hottest(graph.arrivals(header)) else { return };
+        self.resume(main);
+        let allowed = self.allowed_on_entry(header);
+        let mut room =
+            Room { spare: allowed.len(), survivors: (allowed & ahead.calls.survivors).len() };
+        self.own.wishes.clear();
+        for candidate in ahead.loops.candidates(id) {
+            let origin = self.job.stream.origin(graph, main, candidate.var);
+            self.admit(id, candidate.var, origin, candidate.weight, &mut room);
+        }
+        self.drop_dead(header);
+        // What only passes through saves a store and a reload around the loop by staying.
+        let passing = self.own.registers.occupied;
+        for register in (passing & ahead.calls.survivors).chain(passing - ahead.calls.survivors) {
+            let var = self.own.registers.holder(register);
+            if !self.own.wishes.iter().any(|wish| wish.var == var) {
+                let stores = if self.store_cost(var) > 0.0 { 2.0 } else { 1.0 };
+                self.admit(id, var, var, graph.loops[id].entries * stores, &mut room);
+            }
+        }
+        self.own.registers.vacate(Mask::ALL);
+        self.grant_wishes(header, allowed);
+    }
+
+    /// Wishes a register for `var`, which arrives as `origin`, if holding it saves more than it costs.
+    fn admit(&mut self, id: LoopId, var: Var, origin: Var, saved: f32, room: &mut Room) {
+        let Some(spare) = room.spare.checked_sub(1) else { return };
+        let (profile, calls) = (&self.ahead.loops.profiles[id], &self.ahead.calls);
+        let delivered = self.own.registers.of(origin);
+        let is_parameter = self.job.stream.variables[var].defined >= self.extent.0;
+        let disturbed =
+            if is_parameter { calls.stakes[var].crossed.min(profile.calls) } else { profile.calls };
+        let wants_survivor =
+            disturbed.min(saved) > self.job.graph.loops[id].entries * tuning::SURVIVOR_IN_LOOP;
+        let survives = room.survivors > 0
+            && disturbed > 0.0
+            && (wants_survivor || delivered.intersects(calls.survivors));
+        let mut evictions = self.ahead.loops.overflow(id, spare);
+        evictions += if survives { 0.0 } else { disturbed };
+        if saved <= evictions.min(self.frequency) * tuning::ADMISSION {
+            return;
+        }
+        room.spare = spare;
+        room.survivors -= u32::from(survives);
+        let suitable = match survives {
+            true => calls.survivors,
+            false if disturbed > 0.0 && room.survivors == 0 => {
+                Mask::ALL - calls.survivors - profile.fixed
+            }
+            false => Mask::ALL - profile.fixed,
+        };
+        let is_stored = self.own.registers.is_stored(origin);
+        self.own.wishes.push(Wish { var, delivered, suitable, is_stored });
+    }
+
+    /// Joins the links into the header of the loop that just ended. Returns false if the loop is to
+    /// be walked again.
+    pub(super) fn leave_loop(&mut self, id: LoopId) -> bool {
+        let graph = self.job.graph;
+        let own = graph.loops[id];
+        let entry = self.own.headers.pop().unwrap_or_default();
+        self.own.album.restore(entry, &mut self.own.registers);
+        self.resumes = None;
+        graph.incoming(own.header).for_each(|link| self.repair(link, entry));
+        if !own.has_children && self.job.effort == Effort::Full && self.tries_again(id, entry) {
+            return false;
+        }
+        self.settle_homes(own.parent);
+        true
+    }
+
+    fn tries_again(&mut self, id: LoopId, entry: Snapshot) -> bool {
+        let graph = self.job.graph;
+        let header = graph.loops[id].header;
+        let Some((mark, claim)) = self.attempts.start else { return false };
+        self.attempts.made += 1;
+        let latch =
+            graph.hottest(graph.incoming(header).filter(|&link| graph.links[link].goes_back()));
+        let untidy = latch.filter(|&link| self.draft.links[link].get().is_some());
+        if self.attempts.made > tuning::ATTEMPTS || untidy.is_none() && self.attempts.made == 1 {
+            return false;
+        }
+        let cost = self.cost_since(mark, id);
+        let better = self.attempts.best.filter(|&(least, _)| least <= cost);
+        self.attempts.best = better.or(Some((cost, entry)));
+        self.attempts.next = match (untidy, better) {
+            (Some(latch), _) if self.attempts.made < tuning::ATTEMPTS => {
+                Some(self.state_after(latch))
+            }
+            (_, Some((_, state))) => {
+                self.attempts.made = tuning::ATTEMPTS;
+                Some(state)
+            }
+            (_, None) => return false,
+        };
+        self.draft.rewind(mark);
+        self.claim = claim;
+        self.forget_loop(id);
+        true
+    }
+
+    /// The estimated instructions that the copies since `mark` execute, jumps of detours included.
+    fn cost_since(&self, mark: Mark, id: LoopId) -> f32 {
+        let (graph, draft) = (self.job.graph, &*self.draft);
+        let mut cost = 0.0;
+        for group in &draft.groups.raw[mark.groups..] {
+            for transfer in draft.transfers_of(group) {
+                cost += match (transfer.from, transfer.to) {
+                    (_, Place::Slot(var)) => group.frequency.min(self.job.def_frequency(var)),
+                    (Place::Slot(_), _) => group.frequency,
+                    _ => group.frequency * tuning::MOVE,
+                };
+            }
+        }
+        let links = graph.incoming(graph.loops[id].header);
+        let detours = links.filter(|&link| {
+            draft.links[link].get().is_some()
+                && graph.site(self.job.function, link).0 == Site::Detour
+        });
+        cost + detours.map(|link| graph.links[link].frequency).sum::<f32>()
+    }
+
+    /// The header's state that `latch` delivers without a copy, as far as there is one.
+    fn state_after(&mut self, latch: LinkId) -> Snapshot {
+        let graph = self.job.graph;
+        let header = graph.links[latch].target;
+        self.resume(latch);
+        self.own.wishes.clear();
+        for (var, argument) in self.job.stream.bindings(graph, latch) {
+            let delivered = self.own.registers.of(argument);
+            if self.job.is_used(var) && !delivered.is_empty() {
+                self.own.wishes.push(Wish {
+                    var,
+                    delivered,
+                    suitable: Mask::ALL,
+                    is_stored: false,
+                });
+            }
+        }
+        self.drop_dead(header);
+        let allowed = self.allowed_on_entry(header);
+        let registers = &self.own.registers;
+        let spare =
+            registers.occupied.matching(|it| !self.better_half(registers.holder(it)).contains(it));
+        self.own.registers.vacate(spare | (Mask::ALL - allowed));
+        self.grant_wishes(header, allowed);
+        self.resumes = None;
+        self.own.album.save(&self.own.registers)
+    }
+
+    /// Forgets the homes that the last walk of a loop gave its inner parameters.
+    fn forget_loop(&mut self, id: LoopId) {
+        let own = self.job.graph.loops[id];
+        for section in &self.job.stream.sections[own.header..own.last + 1] {
+            section.parameters.ids::<Var>().for_each(|var| self.own.memories[var].home = None);
+        }
+    }
+}
+
+/// The registers that a header's plan has not yet given away.
+struct Room {
+    spare: u32,
+    survivors: u32,
+}

@@ -1,0 +1,174 @@
+//! The state in which a node starts when paths join there, or when it has parameters.
+//!
+//! The most frequent way in sets the pattern, so that the rarer ones pay for the repairs.
+
+use super::Walker;
+use crate::graph::{LinkId, NodeId, Site};
+use crate::mask::{Mask, Reg};
+use crate::stream::Var;
+use crate::tuning;
+
+/// A variable that is to start a node in a register.
+#[derive(Clone, Copy)]
+pub(super) struct Wish {
+    pub var: Var,
+    /// The registers in which the most frequent link delivers it.
+    pub delivered: Mask,
+    /// The registers that suit it.
+    pub suitable: Mask,
+    pub is_stored: bool,
+}
+
+/// The summed frequency of the links that deliver a variable in some way.
+#[derive(Clone, Copy, Default)]
+struct Tally {
+    /// In no register.
+    absent: f32,
+    /// In a register and not in its slot.
+    unstored: f32,
+}
+
+impl Walker<'_> {
+    pub(super) fn enter_merge(&mut self, node: NodeId) {
+        let graph = self.job.graph;
+        let Some(main) = graph.hottest(graph.incoming(node)) else { return };
+        let allowed = self.allowed_on_entry(node);
+        self.resume(main);
+        self.own.wishes.clear();
+        for (parameter, argument) in self.job.stream.bindings(graph, main) {
+            self.consider_parameter(node, parameter, argument);
+        }
+        self.drop_dead(node);
+        self.thin_out(node, main, allowed);
+        self.grant_wishes(node, allowed);
+        let entry = self.own.album.save(&self.own.registers);
+        graph.incoming(node).for_each(|link| self.repair(link, entry));
+    }
+
+    /// The registers that can hold something when `node` starts. A link's copies may have to precede
+    /// a jump with clobbers.
+    pub(super) fn allowed_on_entry(&self, node: NodeId) -> Mask {
+        let (graph, function) = (self.job.graph, self.job.function);
+        graph.incoming(node).fold(self.usable, |allowed, link| {
+            let jump = function.terminator(graph.nodes[graph.links[link].source].block);
+            if function.has_clobbers(jump) && graph.site(function, link).0 == Site::Source {
+                return allowed - Mask(function.clobbers(jump).mask(self.job.bank.class));
+            }
+            allowed
+        })
+    }
+
+    fn consider_parameter(&mut self, node: NodeId, parameter: Var, argument: Var) {
+        self.draft.births[parameter] = None;
+        if !self.job.is_used(parameter) {
+            return;
+        }
+        let (graph, own) = (self.job.graph, &*self.own);
+        let mut tally = Tally::default();
+        for link in graph.incoming(node) {
+            let exit = own.exits[graph.links[link].source];
+            let holders = own.album.find(exit, self.job.stream.origin(graph, link, parameter));
+            tally.count(graph.links[link].frequency, holders, exit.clean);
+        }
+        // A parameter in memory takes a store from every register, unless it shares the slot.
+        if tally.absent == 0.0 || self.pays_to_keep(parameter, tally, tally.unstored) {
+            let delivered = self.own.registers.of(argument);
+            self.own.wishes.push(Wish {
+                var: parameter,
+                delivered,
+                suitable: Mask::ALL,
+                is_stored: false,
+            });
+        }
+    }
+
+    /// Keeps one register for each variable that is worth it, and decides which count as stored.
+    fn thin_out(&mut self, node: NodeId, main: LinkId, allowed: Mask) {
+        let graph = self.job.graph;
+        let (mut disputed, mut everywhere) = (Mask::EMPTY, allowed);
+        for link in graph.incoming(node).filter(|&link| link != main) {
+            let exit = self.own.exits[graph.links[link].source];
+            everywhere &= self.own.album.agreement(exit, &self.own.registers);
+            disputed |= self.own.registers.clean - exit.clean;
+        }
+        disputed |= Mask::ALL - everywhere;
+        while let Some(register) = (disputed & self.own.registers.occupied).first() {
+            disputed -= register.mask();
+            let var = self.own.registers.holder(register);
+            let others = self.own.registers.of(var) - register.mask();
+            let is_spare = !others.is_empty()
+                && !everywhere.contains(register)
+                && (others.intersects(everywhere) || !self.better_half(var).contains(register));
+            if is_spare || !allowed.contains(register) {
+                self.own.registers.vacate(register.mask());
+                continue;
+            }
+            let mut tally = Tally::default();
+            for link in graph.incoming(node).map(|link| &graph.links[link]) {
+                let exit = self.own.exits[link.source];
+                tally.count(link.frequency, self.own.album.find(exit, var), exit.clean);
+            }
+            self.weigh_resident(var, tally);
+        }
+    }
+
+    fn weigh_resident(&mut self, var: Var, tally: Tally) {
+        let is_spilled = self.own.memories[var].stored_at_def;
+        let stores = if is_spilled { 0.0 } else { tally.unstored.min(self.job.def_frequency(var)) };
+        let holders = self.own.registers.of(var);
+        if tally.absent > 0.0 && !self.pays_to_keep(var, tally, stores) {
+            self.own.registers.vacate(holders);
+        } else if tally.unstored > self.frequency * tuning::FREQUENT {
+            self.own.registers.clean -= holders;
+        }
+    }
+
+    /// Whether reloading `var` on the links that lack it costs less than `stores` on the others and
+    /// a reload when it is needed.
+    fn pays_to_keep(&mut self, var: Var, tally: Tally, stores: f32) -> bool {
+        let (soon, later) = self.demand(var);
+        let stake = &self.ahead.calls.stakes[var];
+        let stays = stake.keeps || stake.crossed < self.frequency * tuning::RIVAL;
+        let reloads = if stake.keeps { (soon + later).min(self.frequency) } else { soon };
+        let saved = reloads + if stays { stores } else { 0.0 };
+        tally.absent * tuning::EDGE_RELOAD < saved
+    }
+
+    /// Puts the wishes into free registers of `allowed`: first those that can stay where they are.
+    pub(super) fn grant_wishes(&mut self, node: NodeId, allowed: Mask) {
+        let mut wishes = core::mem::take(&mut self.own.wishes);
+        wishes.retain(|wish| {
+            let free = (allowed & wish.delivered & wish.suitable) - self.own.registers.occupied;
+            free.first().map(|register| self.grant(node, wish, register)).is_none()
+        });
+        for wish in wishes.drain(..) {
+            let free = (allowed - self.own.registers.occupied)
+                .prefer(wish.suitable)
+                .prefer(wish.delivered);
+            if !free.is_empty() {
+                let register = self.choose_for_reload(wish.var, free);
+                self.grant(node, &wish, register);
+            }
+        }
+        self.own.wishes = wishes;
+    }
+
+    fn grant(&mut self, node: NodeId, wish: &Wish, register: Reg) {
+        if self.job.stream.variables[wish.var].node == node {
+            self.define(wish.var, register);
+        } else {
+            self.own.registers.put(register, wish.var, wish.is_stored);
+        }
+    }
+}
+
+impl Tally {
+    #[inline]
+    fn count(&mut self, frequency: f32, holders: Mask, clean: Mask) {
+        if holders.is_empty() {
+            self.absent += frequency;
+        } else if !holders.intersects(clean) {
+            self.unstored += frequency;
+        }
+    }
+}

@@ -1,0 +1,271 @@
+//! The one forward walk that both spills and assigns.
+//!
+//! - Input: a job and its lookahead.
+//! - Output: a register for each operand that gets one, and a [`Draft`] of the copies.
+//! - Invariant: at every point a live variable is in a register or in its slot. A variable that
+//!   loses its last register is stored there, unless its slot holds it on every path.
+//! - Cost: O(k) for each instruction and for each link, plus O(k) for each argument. An innermost
+//!   loop is walked a bounded number of times.
+//!
+//! Eviction follows Braun and Hack (CC 2009), and the choice of registers Braun, Mallon and Hack
+//! (CC 2010). As the walk emits locations and not code, neither needs the SSA form repaired.
+
+mod choice;
+mod constrained;
+mod eviction;
+mod header;
+mod links;
+mod merge;
+mod plain;
+mod state;
+mod survivors;
+
+use alloc::vec::Vec;
+
+use index_vec::IndexVec;
+
+use crate::draft::{Draft, Effects, NodeDraft, Place, Transfer};
+use crate::graph::{Graph, LinkId, NodeId, Time};
+use crate::ids::{Maybe, Span, reset};
+use crate::job::Job;
+use crate::lookahead::Lookahead;
+use crate::mask::{Mask, PerReg, Reg};
+use crate::matching::Requests;
+use crate::stream::{Shape, Var};
+use crate::{Error, Location, Position, Reason};
+use header::Attempts;
+use merge::Wish;
+use state::{Album, Registers, Snapshot};
+
+/// What the walk remembers of a variable, beyond where it is.
+#[derive(Clone, Copy)]
+struct Memory {
+    /// The index of a use near the current time.
+    cursor: u32,
+    /// The register that it last had, or that is planned for it.
+    home: Option<Reg>,
+    /// Whether it will probably be stored at its definition, so that more stores cost nothing.
+    stored_at_def: bool,
+    /// A loop's header has settled `home` until this time.
+    settled_until: Time,
+}
+
+/// The buffers of the walk.
+#[derive(Default)]
+pub(crate) struct Walk {
+    registers: Registers,
+    memories: IndexVec<Var, Memory>,
+    album: Album,
+    exits: IndexVec<NodeId, Snapshot>,
+    requests: Requests,
+    /// The variable that the current instruction's parallel copy brings to each register it fills.
+    incoming: PerReg<Var>,
+    wishes: Vec<Wish>,
+    /// The variables that the current instruction leaves without a register, each with its rank.
+    homeless: Vec<(Var, f32)>,
+    /// The headers' states of the loops around the current node, outermost first.
+    headers: Vec<Snapshot>,
+}
+
+struct Walker<'a> {
+    job: Job<'a>,
+    ahead: &'a Lookahead,
+    own: &'a mut Walk,
+    draft: &'a mut Draft,
+    locations: &'a mut [Location],
+    /// The registers to choose from, unless a constraint forces another.
+    usable: Mask,
+    /// The registers that the innermost loop's header expects to find filled.
+    reserved: Mask,
+    now: Time,
+    frequency: f32,
+    /// The first and the last tick of the innermost loop.
+    extent: (Time, Time),
+    /// The instructions of the current node since its last group of copies.
+    effects: Effects,
+    /// The index of a claim near the current time.
+    claim: usize,
+    /// The node whose exit state the registers still have.
+    resumes: Option<NodeId>,
+    attempts: Attempts,
+}
+
+impl Walk {
+    pub fn run(
+        &mut self,
+        job: &Job,
+        ahead: &Lookahead,
+        draft: &mut Draft,
+        locations: &mut [Location],
+    ) -> Result<(), Error> {
+        self.prepare(job, ahead, draft);
+        let mut walker = Walker {
+            job: *job,
+            ahead,
+            own: self,
+            draft,
+            locations,
+            usable: ahead.calls.usable,
+            reserved: Mask::EMPTY,
+            now: 0,
+            frequency: 1.0,
+            extent: job.graph.extent(Graph::BODY),
+            effects: Effects::default(),
+            claim: 0,
+            resumes: None,
+            attempts: Attempts::default(),
+        };
+        let mut node = NodeId::new(0);
+        while node < job.graph.nodes.len() {
+            walker.enter(node);
+            walker.walk_body(node)?;
+            node = walker.leave(node);
+        }
+        walker.draft.usable = walker.usable;
+        Ok(())
+    }
+
+    fn prepare(&mut self, job: &Job, ahead: &Lookahead, draft: &mut Draft) {
+        let variables = &job.stream.variables;
+        self.registers.prepare(variables.len());
+        self.memories.clear();
+        self.memories.extend(variables.indices().map(|var| Memory {
+            cursor: ahead.use_span(var).start,
+            home: None,
+            stored_at_def: false,
+            settled_until: 0,
+        }));
+        self.album.clear();
+        self.headers.clear();
+        self.exits.resize(job.graph.nodes.len(), Snapshot::default());
+        draft.transfers.clear();
+        draft.groups.clear();
+        draft.slot_operands.clear();
+        draft.nodes.resize(job.graph.nodes.len(), NodeDraft::default());
+        reset(&mut draft.links, job.graph.links.len(), Maybe::NONE);
+        reset(&mut draft.births, variables.len(), None);
+    }
+}
+
+impl Walker<'_> {
+    /// Sets the registers to the state in which `id` starts.
+    #[inline]
+    fn enter(&mut self, id: NodeId) {
+        let graph = self.job.graph;
+        let node = &graph.nodes[id];
+        (self.now, self.frequency) = (node.start, node.frequency);
+        self.extent = graph.extent(node.innermost);
+        if let Some(headed) = graph.headed_by(id) {
+            return self.enter_loop(headed);
+        }
+        let Some(link) = graph.incoming(id).next() else { return };
+        if !node.merges && self.job.stream.sections[id].parameters.is_empty() {
+            self.resume(link);
+            if (self.own.registers.occupied - self.job.bank.allocatable).is_empty() {
+                self.draft.links[link] = Maybe::NONE;
+                return self.drop_dead(id);
+            }
+        }
+        self.enter_merge(id);
+    }
+
+    /// Sets the registers to the state in which the source of `link` ends.
+    #[inline]
+    fn resume(&mut self, link: LinkId) {
+        let source = self.job.graph.links[link].source;
+        if self.resumes != Some(source) {
+            self.own.album.restore(self.own.exits[source], &mut self.own.registers);
+            self.resumes = Some(source);
+        }
+    }
+
+    /// Frees the registers of the variables that are not live into `node`.
+    #[inline]
+    fn drop_dead(&mut self, node: NodeId) {
+        let registers = &mut self.own.registers;
+        let is_dead = |register| !self.job.is_live_in(registers.holder(register), node);
+        registers.vacate(registers.occupied.matching(is_dead));
+    }
+
+    #[inline]
+    fn walk_body(&mut self, node: NodeId) -> Result<(), Error> {
+        let first_group = self.draft.groups.len();
+        self.effects = Effects::default();
+        for step in self.job.stream.steps(node) {
+            self.now = step.time;
+            match step.shape {
+                Shape::Plain => self.plain_step(step),
+                Shape::Tied(input) => self.tied_step(step, input),
+                Shape::Constrained => self.constrained_step(node, step)?,
+            }
+        }
+        let groups = Span::new(first_group, self.draft.groups.len());
+        self.draft.nodes[node] = NodeDraft { groups, tail: self.effects };
+        Ok(())
+    }
+
+    /// Saves the state in which `id` ends, and returns the node to walk next.
+    #[inline]
+    fn leave(&mut self, id: NodeId) -> NodeId {
+        let graph = self.job.graph;
+        let node = &graph.nodes[id];
+        self.now = node.exit;
+        self.resumes = Some(id);
+        if !node.outgoing.is_empty() {
+            self.own.exits[id] = self.own.album.save(&self.own.registers);
+            node.outgoing.ids().for_each(|link| self.suggest_homes(link));
+        }
+        let mut innermost = node.innermost;
+        while innermost != Graph::BODY && graph.loops[innermost].last == id {
+            if !self.leave_loop(innermost) {
+                return graph.loops[innermost].header;
+            }
+            innermost = graph.loops[innermost].parent;
+        }
+        id + 1
+    }
+
+    /// Where the live variable `var` can be read.
+    #[inline]
+    fn source_of(&self, var: Var) -> Place {
+        self.own.registers.of(var).first().map_or(Place::Slot(var), Place::Register)
+    }
+
+    /// Adds to the open group a copy of `var`, from where it is now to `register`.
+    #[inline]
+    fn fetch(&mut self, var: Var, register: Reg, reason: Reason) {
+        let transfer = Transfer::new(var, self.source_of(var), Place::Register(register), reason);
+        self.draft.transfers.push(transfer);
+    }
+
+    /// Adds to the open group a store of the live variable `var`, unless its slot holds it.
+    #[inline]
+    fn store(&mut self, var: Var, reason: Reason) {
+        let registers = &mut self.own.registers;
+        if let Some(from) = (registers.of(var) - registers.clean).first() {
+            registers.clean |= registers.of(var);
+            self.draft.transfers.push(Transfer::store(var, from, reason));
+            self.own.memories[var].stored_at_def |= self.job.def_frequency(var) <= self.frequency;
+        }
+    }
+
+    /// Ends the open group of copies, which execute at `position` in the current node.
+    #[inline]
+    fn close_group(&mut self, position: Position) {
+        if self.draft.close_group(position, self.frequency, self.effects).get().is_some() {
+            self.effects = Effects::default();
+        }
+    }
+
+    /// Notes that `var` is defined in the free `register`.
+    #[inline]
+    fn define(&mut self, var: Var, register: Reg) {
+        self.own.registers.put(register, var, false);
+        self.draft.births[var] = Some(register);
+        let memory = &mut self.own.memories[var];
+        (memory.home, memory.stored_at_def) = (Some(register), false);
+        if let Some(sink) = self.ahead.hints.of[var].sink.get() {
+            self.own.memories[sink].home.get_or_insert(register);
+        }
+    }
+}

@@ -1,0 +1,153 @@
+//! The fast path: instructions whose operands take any register, which is most of them.
+
+use super::Walker;
+use crate::ids::Span;
+use crate::mask::{Mask, Reg};
+use crate::stream::{Mention, Step, Var};
+use crate::{Position, Reason};
+
+impl Walker<'_> {
+    #[inline]
+    pub(super) fn plain_step(&mut self, step: &Step) {
+        let read = self.place_uses(step);
+        self.release(step.uses());
+        let mut written = Mask::EMPTY;
+        for &Mention { var, operand } in &self.job.stream.mentions[step.defs().range()] {
+            let free = self.room(step, written);
+            let register = self.choose_for_def(var, free);
+            self.define(var, register);
+            self.locations[operand as usize] = self.job.bank.location(register);
+            written |= register.mask();
+        }
+        self.release(step.defs());
+        self.effects.then(read, written);
+    }
+
+    /// An instruction whose one def overwrites the use with index `input`.
+    #[inline]
+    pub(super) fn tied_step(&mut self, step: &Step, input: u8) {
+        let mentions = &self.job.stream.mentions;
+        let index = step.uses().start as usize + usize::from(input);
+        let (input, def) = (mentions[index], mentions[step.defs().start as usize]);
+        let mut is_needed = !self.ahead.ends[index];
+        if is_needed && self.own.registers.of(input.var).is_empty() {
+            // The slot keeps the input, so the reloaded copy is the def's alone.
+            self.reload_for(def.var, input.var, step);
+            is_needed = false;
+        }
+        let read = self.place_uses(step);
+        let holders = self.own.registers.of(input.var);
+        let register = match holders.first() {
+            Some(only) if !holders.has_several() && !is_needed => only,
+            Some(only) if !holders.has_several() => {
+                self.duplicate(step, input.var, def.var, only, read)
+            }
+            _ => self.choose_for_def(def.var, holders.avoid(self.better_half(input.var))),
+        };
+        self.release(step.uses());
+        self.own.registers.vacate(register.mask());
+        self.define(def.var, register);
+        self.release(step.defs());
+        let location = self.job.bank.location(register);
+        self.locations[input.operand as usize] = location;
+        self.locations[def.operand as usize] = location;
+        self.effects.then(read | register.mask(), register.mask());
+    }
+
+    /// Gives each use a register that holds its variable, and returns those registers.
+    #[inline]
+    fn place_uses(&mut self, step: &Step) -> Mask {
+        let mut read = Mask::EMPTY;
+        for &Mention { var, operand } in &self.job.stream.mentions[step.uses().range()] {
+            let register = match self.own.registers.of(var).first() {
+                Some(register) => register,
+                None => self.reload(var, step),
+            };
+            self.locations[operand as usize] = self.job.bank.location(register);
+            read |= register.mask();
+        }
+        read
+    }
+
+    /// Frees the registers of those of `mentions` that are their variable's last.
+    #[inline]
+    pub(super) fn release(&mut self, mentions: Span) {
+        let ends = &self.ahead.ends[mentions.range()];
+        for (mention, &dies) in self.job.stream.mentions[mentions.range()].iter().zip(ends) {
+            self.own.registers.release_if(mention.var, dies);
+        }
+    }
+
+    /// Some free registers outside `spared`, of which there must be one; evicts if none is free.
+    #[inline]
+    fn room(&mut self, step: &Step, spared: Mask) -> Mask {
+        let free = self.usable - self.own.registers.occupied;
+        if !free.is_empty() {
+            return free;
+        }
+        let victim = self.victim(self.usable - spared);
+        self.evict(victim, step);
+        victim.mask()
+    }
+
+    fn evict(&mut self, register: Reg, step: &Step) {
+        let var = self.own.registers.holder(register);
+        if !self.own.registers.of(var).has_several() {
+            self.store(var, Reason::Pressure);
+            self.close_group(Position::Before(step.inst));
+        }
+        self.own.registers.vacate(register.mask());
+    }
+
+    /// Free registers for one more input of `step`.
+    fn room_for_input(&mut self, step: &Step) -> Mask {
+        let uses = self.job.stream.mentions[step.uses().range()].iter();
+        let first_holders = uses.filter_map(|mention| self.own.registers.of(mention.var).first());
+        self.room(step, first_holders.fold(Mask::EMPTY, |all, register| all | register.mask()))
+    }
+
+    #[cold]
+    fn reload(&mut self, var: Var, step: &Step) -> Reg {
+        let free = self.room_for_input(step);
+        let register = self.choose_for_reload(var, free);
+        self.copy_in(var, register, Reason::Operand, step);
+        register
+    }
+
+    /// Reloads `input` into the register that suits `def`, which is about to overwrite it.
+    #[cold]
+    fn reload_for(&mut self, def: Var, input: Var, step: &Step) {
+        let free = self.room_for_input(step);
+        let register = self.choose_for_def(def, free);
+        self.copy_in(input, register, Reason::Operand, step);
+    }
+
+    fn copy_in(&mut self, var: Var, register: Reg, reason: Reason, step: &Step) {
+        let is_stored = self.own.registers.is_stored(var);
+        self.fetch(var, register, reason);
+        self.close_group(Position::Before(step.inst));
+        self.own.registers.put(register, var, is_stored);
+    }
+
+    /// Keeps `input` alive, which is only in `register` and is about to be overwritten by `def`.
+    /// Returns the register for `def`.
+    fn duplicate(&mut self, step: &Step, input: Var, def: Var, register: Reg, read: Mask) -> Reg {
+        let mut free = self.usable - self.own.registers.occupied;
+        if free.is_empty() {
+            let victim = self.victim((self.usable - read) | register.mask());
+            self.evict(victim, step);
+            if victim == register {
+                return register;
+            }
+            free = victim.mask();
+        }
+        if self.should_take_over(def, input, register) {
+            let refuge = self.choose_for_reload(input, free);
+            self.copy_in(input, refuge, Reason::Reuse, step);
+            return register;
+        }
+        let copy = self.choose_for_def(def, free);
+        self.copy_in(input, copy, Reason::Reuse, step);
+        copy
+    }
+}
