@@ -14,7 +14,7 @@ use index_vec::IndexVec;
 use crate::bank::Bank;
 use crate::graph::{Graph, LinkId, LoopId, NodeId, TICKS, Time};
 use crate::ids::{Span, id};
-use crate::{Access, Constraint, Error, Function, Inst, Operand, Timing, Value, tuning};
+use crate::{Access, Constraint, Error, Flow, Function, Inst, Operand, Timing, Value, tuning};
 
 id!(
     /// A value of the class that is being allocated.
@@ -47,7 +47,7 @@ pub(crate) struct Mention {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Shape {
-    /// Early uses and late defs in any register, and few enough of them to fit.
+    /// Early uses and late defs in any register, few enough to fit, and no def by a terminator.
     Plain,
     /// The same, with a single def that reuses the register of the use with this index.
     Tied(u8),
@@ -238,7 +238,7 @@ impl Scanner<'_> {
         let mut reused = None;
         for (operand, index) in operands {
             if operand.access == Access::Def && operand.value.class() == class {
-                plain &= operand.timing == Timing::Late;
+                plain &= operand.timing == Timing::Late && function.flow(inst) == Flow::Next;
                 match operand.constraint {
                     Constraint::Register => {}
                     Constraint::Reuse(input) => reused = Some(indices.start + usize::from(input)),
