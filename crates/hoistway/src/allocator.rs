@@ -4,6 +4,7 @@ use crate::bank::Bank;
 use crate::draft::Draft;
 use crate::graph::Graph;
 use crate::job::Job;
+use crate::labels::{self, Labels, Record};
 use crate::liveness::Liveness;
 use crate::lookahead::Lookahead;
 use crate::output::Output;
@@ -38,6 +39,7 @@ pub struct Allocator {
     walk: Walk,
     draft: Draft,
     resolver: Resolver,
+    labels: Labels,
     unreachable: Unreachable,
     output: Output,
     #[cfg(feature = "chaos")]
@@ -63,6 +65,7 @@ impl Allocator {
             self.allocate_class(function, machine, Bank::new(machine, class), effort)?;
         }
         self.output.sort_edits(function);
+        labels::tidy(&mut self.output.allocation.label_ranges);
         Ok(&self.output.allocation)
     }
 
@@ -79,7 +82,9 @@ impl Allocator {
         bank: Bank,
         effort: Effort,
     ) -> Result<(), Error> {
-        let Self { survey, graph, stream, liveness, lookahead, draft, output, .. } = self;
+        let Self {
+            survey, graph, stream, liveness, lookahead, walk, draft, resolver, output, ..
+        } = self;
         stream.scan(function, graph, &bank)?;
         liveness.compute(graph, stream, function.instructions().len());
         let job = Job { function, machine, survey, graph, stream, liveness, bank, effort };
@@ -88,8 +93,12 @@ impl Allocator {
         if let Some(seed) = self.chaos {
             lookahead.scramble(&job, seed);
         }
-        self.walk.run(&job, lookahead, draft, &mut output.allocation.locations)?;
-        self.resolver.run(&job, lookahead, draft, output)?;
+        walk.run(&job, lookahead, draft, &mut output.allocation.locations)?;
+        resolver.run(&job, lookahead, draft, output)?;
+        if !function.labels().is_empty() {
+            self.labels
+                .trace(&Record { job: &job, ahead: lookahead, walk, draft, resolver }, output);
+        }
         self.unreachable.place(function, machine, graph, &bank, output)
     }
 }

@@ -14,6 +14,7 @@ mod function;
 mod graph;
 mod ids;
 mod job;
+mod labels;
 pub mod limits;
 mod liveness;
 mod lookahead;

@@ -37,6 +37,7 @@ pub const LIVENESS_WORDS: usize = 2;
 pub const LIVENESS_SWEEPS: usize = 32;
 pub const SHORT_INTERVAL: usize = 256;
 pub const LOOP_WORK: usize = 32;
+pub const LABEL_WORK: usize = 256;
 pub const WEB_WORK: usize = 64;
 pub const PRUNING_SWEEPS: usize = 16;
 pub const MATCHING_STEPS: usize = 1 << 22;

@@ -61,7 +61,7 @@ pub(crate) struct Link {
     /// The last edge of the path, which carries the arguments.
     pub edge: Edge,
     /// The last block that was folded into the link.
-    forwarder: Maybe<Block>,
+    pub forwarder: Maybe<Block>,
     pub frequency: f32,
     next_incoming: Maybe<LinkId>,
 }

@@ -12,10 +12,12 @@ mod stores;
 mod webs;
 
 use crate::draft::{Draft, Group, Place};
-use crate::graph::{LinkId, Site};
+use crate::graph::{LinkId, NodeId, Site};
 use crate::job::Job;
 use crate::lookahead::Lookahead;
+use crate::mask::Mask;
 use crate::output::Output;
+use crate::stream::Var;
 use crate::{Edit, Error, Position, Reason};
 use prune::Pruner;
 use sequence::Sequencer;
@@ -40,7 +42,10 @@ impl Resolver {
         draft: &mut Draft,
         output: &mut Output,
     ) -> Result<(), Error> {
-        if draft.groups.is_empty() && draft.slot_operands.is_empty() {
+        if draft.groups.is_empty()
+            && draft.slot_operands.is_empty()
+            && job.function.labels().is_empty()
+        {
             return Ok(());
         }
         self.webs.join(job, ahead, draft);
@@ -50,6 +55,20 @@ impl Resolver {
         output.open_area(job.machine, job.bank.class);
         self.emit(job, draft, output)?;
         output.close_area(self.slots.count + self.sequencer.temporaries)
+    }
+
+    /// The number of the slot of `var`, if it has one.
+    pub fn slot(&self, var: Var) -> Option<u32> {
+        self.slots.find(var)
+    }
+
+    pub fn is_stored_at_definition(&self, var: Var) -> bool {
+        self.stores.is_early(var)
+    }
+
+    /// The registers that something reads after `node` starts.
+    pub fn live_in(&self, node: NodeId) -> Mask {
+        self.pruner.live_in[node]
     }
 
     /// Emits the edits in the order in which those at one position must execute.

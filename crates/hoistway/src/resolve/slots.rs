@@ -36,8 +36,13 @@ pub(super) struct Slots {
 
 impl Slots {
     #[inline]
+    pub fn find(&self, var: Var) -> Option<u32> {
+        self.tenancies[var].slot.filter(|_| self.tenancies[var].is_wanted)
+    }
+
+    #[inline]
     pub fn of(&self, var: Var) -> u32 {
-        self.tenancies[var].slot.expect("each variable that touches memory gets a slot")
+        self.find(var).expect("each variable that touches memory gets a slot")
     }
 
     pub fn assign(&mut self, job: &Job, webs: &mut Webs, stores: &Stores, draft: &Draft) {

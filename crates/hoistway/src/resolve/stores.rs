@@ -17,11 +17,15 @@ use crate::tuning;
 pub(super) struct Stores {
     /// The variables that are stored as soon as they are defined, and the registers they are in.
     pub at_definition: Vec<(Var, Reg)>,
-    /// The summed frequency of each variable's late stores.
+    /// The summed frequency of each variable's late stores; infinite once they are replaced.
     late: IndexVec<Var, f32>,
 }
 
 impl Stores {
+    pub fn is_early(&self, var: Var) -> bool {
+        self.late[var].is_infinite()
+    }
+
     pub fn place(&mut self, job: &Job, webs: &mut Webs, draft: &mut Draft) {
         self.at_definition.clear();
         reset(&mut self.late, job.stream.variables.len(), 0.0);

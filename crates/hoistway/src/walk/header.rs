@@ -41,13 +41,13 @@ impl Walker<'_> {
             self.own.memories[parameter].home = None;
             self.own.memories[parameter].stored_at_def = false;
         }
-        self.own.headers.push(self.own.album.save(&self.own.registers));
+        self.own.entries[header] = self.own.album.save(&self.own.registers);
         self.settle_homes(id);
     }
 
     /// Makes the header's registers the homes of their variables for the rest of loop `id`.
     fn settle_homes(&mut self, id: LoopId) {
-        let state = self.own.headers.last().copied().unwrap_or_default();
+        let state = self.own.entries[self.job.graph.loops[id].header];
         self.reserved = state.occupied;
         for register in state.occupied {
             let memory = &mut self.own.memories[self.own.album.holder(state, register)];
@@ -118,7 +118,7 @@ impl Walker<'_> {
     pub(super) fn leave_loop(&mut self, id: LoopId) -> bool {
         let graph = self.job.graph;
         let own = graph.loops[id];
-        let entry = self.own.headers.pop().unwrap_or_default();
+        let entry = self.own.entries[own.header];
         self.own.album.restore(entry, &mut self.own.registers);
         self.resumes = None;
         graph.incoming(own.header).for_each(|link| self.repair(link, entry));

@@ -42,6 +42,7 @@ impl Walker<'_> {
         self.thin_out(node, main, allowed);
         self.grant_wishes(node, allowed);
         let entry = self.own.album.save(&self.own.registers);
+        self.own.entries[node] = entry;
         graph.incoming(node).for_each(|link| self.repair(link, entry));
     }
 

@@ -35,7 +35,8 @@ use crate::stream::{Shape, Var};
 use crate::{Error, Location, Position, Reason};
 use header::Attempts;
 use merge::Wish;
-use state::{Album, Registers, Snapshot};
+pub(crate) use state::Registers;
+use state::{Album, Snapshot};
 
 /// What the walk remembers of a variable, beyond where it is.
 #[derive(Clone, Copy)]
@@ -56,6 +57,7 @@ pub(crate) struct Walk {
     registers: Registers,
     memories: IndexVec<Var, Memory>,
     album: Album,
+    entries: IndexVec<NodeId, Snapshot>,
     exits: IndexVec<NodeId, Snapshot>,
     requests: Requests,
     /// The variable that the current instruction's parallel copy brings to each register it fills.
@@ -63,8 +65,6 @@ pub(crate) struct Walk {
     wishes: Vec<Wish>,
     /// The variables that the current instruction leaves without a register, each with its rank.
     homeless: Vec<(Var, f32)>,
-    /// The headers' states of the loops around the current node, outermost first.
-    headers: Vec<Snapshot>,
 }
 
 struct Walker<'a> {
@@ -125,6 +125,11 @@ impl Walk {
         Ok(())
     }
 
+    /// Sets `registers` to the state in which `node` starts. It may include dead variables.
+    pub fn recall_entry(&self, node: NodeId, registers: &mut Registers) {
+        self.album.restore(self.entries[node], registers);
+    }
+
     fn prepare(&mut self, job: &Job, ahead: &Lookahead, draft: &mut Draft) {
         let variables = &job.stream.variables;
         self.registers.prepare(variables.len());
@@ -136,7 +141,8 @@ impl Walk {
             settled_until: 0,
         }));
         self.album.clear();
-        self.headers.clear();
+        self.entries.resize(job.graph.nodes.len(), Snapshot::default());
+        self.entries[0] = Snapshot::default();
         self.exits.resize(job.graph.nodes.len(), Snapshot::default());
         draft.transfers.clear();
         draft.groups.clear();
@@ -163,6 +169,7 @@ impl Walker<'_> {
             self.resume(link);
             if (self.own.registers.occupied - self.job.bank.allocatable).is_empty() {
                 self.draft.links[link] = Maybe::NONE;
+                self.own.entries[id] = self.own.exits[graph.links[link].source];
                 return self.drop_dead(id);
             }
         }

@@ -1,0 +1,303 @@
+//! Says where labelled variables are, for debug information. Runs only if there are labels.
+//!
+//! - Input: a resolved draft.
+//! - Output: [`LabelRange`]s, which [`tidy`] puts in order once all classes are done.
+//! - Invariant: a register is reported only while it is known to be intact, which pruned copies and
+//!   temporaries make narrower than the walk's state. A slot is reported only once it is written.
+//! - Cost: a replay of the walk, plus the labelled variables in slots at each node, on a budget.
+
+use alloc::vec::Vec;
+
+use index_vec::IndexVec;
+
+use crate::draft::{Draft, Group, Place};
+use crate::graph::{LinkId, NodeId, Site};
+use crate::ids::reset;
+use crate::job::Job;
+use crate::lookahead::Lookahead;
+use crate::mask::{Mask, Reg};
+use crate::output::Output;
+use crate::resolve::Resolver;
+use crate::stream::{Step, Var};
+use crate::walk::{Registers, Walk};
+use crate::{Inst, LabelRange, Location, Position, tuning};
+
+/// A run of instructions over which a variable stays in one place.
+#[derive(Clone, Copy)]
+struct Stay {
+    var: Var,
+    start: Inst,
+    end: Inst,
+    location: Location,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Track {
+    is_labelled: bool,
+    is_alive: bool,
+    /// Its latest stay, and whether that goes on.
+    latest: Option<(usize, bool)>,
+}
+
+#[derive(Default)]
+pub(crate) struct Labels {
+    tracks: IndexVec<Var, Track>,
+    stays: Vec<Stay>,
+    registers: Registers,
+    /// The registers that really hold what the walk says.
+    intact: Mask,
+    /// The labelled variables with slots whose intervals reach the current node.
+    in_memory: Vec<Var>,
+    /// The variables that have been alive since the last border.
+    followed: Vec<Var>,
+    /// The variables whose places may have changed.
+    touched: Vec<Var>,
+    work_left: usize,
+}
+
+/// The finished phases that the replay reads.
+pub(crate) struct Record<'a> {
+    pub job: &'a Job<'a>,
+    pub ahead: &'a Lookahead,
+    pub walk: &'a Walk,
+    pub draft: &'a Draft,
+    pub resolver: &'a Resolver,
+}
+
+struct Replay<'a> {
+    record: &'a Record<'a>,
+    own: &'a mut Labels,
+    output: &'a Output,
+}
+
+impl Labels {
+    pub fn trace(&mut self, record: &Record, output: &mut Output) {
+        let (function, stream) = (record.job.function, record.job.stream);
+        let class = record.job.bank.class;
+        let labels = function.labels().iter().filter(|label| label.value.class() == class);
+        let labels = labels.filter_map(|label| Some((label, stream.find(label.value)?)));
+        reset(&mut self.tracks, stream.variables.len(), Track::default());
+        labels.clone().for_each(|(_, var)| self.tracks[var].is_labelled = true);
+        self.registers.prepare(stream.variables.len());
+        self.stays.clear();
+        self.in_memory.clear();
+        self.work_left = function.instructions().len() * tuning::LABEL_WORK;
+        Replay { record, own: self, output }.run();
+
+        self.stays.retain(|stay| stay.start < stay.end);
+        self.stays.sort_unstable_by_key(|stay| (stay.var, stay.start));
+        for (label, var) in labels {
+            let first =
+                self.stays.partition_point(|stay| (stay.var, stay.end) <= (var, label.start));
+            let stays =
+                self.stays[first..].iter().take_while(|it| it.var == var && it.start < label.end);
+            output.allocation.label_ranges.extend(stays.map(|stay| LabelRange {
+                label: label.label,
+                start: stay.start.max(label.start),
+                end: stay.end.min(label.end),
+                location: stay.location,
+            }));
+        }
+    }
+}
+
+impl Replay<'_> {
+    fn run(&mut self) {
+        let Record { job, resolver, .. } = *self.record;
+        let mut unseen = job.stream.variables.iter_enumerated().peekable();
+        for node in job.graph.nodes.indices() {
+            while let Some((var, _)) = unseen.next_if(|(_, variable)| variable.node <= node) {
+                if self.own.tracks[var].is_labelled && resolver.slot(var).is_some() {
+                    self.own.in_memory.push(var);
+                }
+            }
+            self.own.in_memory.retain(|&var| job.stream.variables[var].last_node >= node);
+            self.replay_node(node);
+            job.graph.nodes[node].outgoing.ids().for_each(|link| self.replay_link(link));
+        }
+    }
+
+    fn replay_node(&mut self, node: NodeId) {
+        let Record { job, draft, .. } = *self.record;
+        let instructions = job.function.instruction_range(job.graph.nodes[node].block);
+        let parameters = job.stream.sections[node].parameters;
+        self.start_like(node, instructions.start);
+        parameters.ids().filter(|&var| job.is_used(var)).for_each(|var| self.revive(var));
+        self.update(instructions.start);
+        let mut groups = draft.groups.raw[draft.nodes[node].groups.range()].iter().peekable();
+        for step in job.stream.steps(node) {
+            while let Some(group) = groups.next_if(|it| it.position == Position::Before(step.inst))
+            {
+                self.replay_group(group);
+            }
+            self.update(step.inst);
+            self.replay_step(step);
+            while let Some(group) = groups.next_if(|it| it.position == Position::After(step.inst)) {
+                self.replay_group(group);
+            }
+            self.update(step.inst + 1);
+        }
+        // Copies that precede the jump leave it to the link.
+        let mut links = job.graph.nodes[node].outgoing.ids();
+        self.stop(instructions.end - usize::from(links.any(|link| self.precedes_jump(link))));
+    }
+
+    fn precedes_jump(&self, link: LinkId) -> bool {
+        let Record { job, draft, .. } = *self.record;
+        draft.links[link].get().is_some() && job.graph.site(job.function, link).0 == Site::Source
+    }
+
+    /// Covers the jump that follows the copies of `id`, where the state is already the target's.
+    fn replay_link(&mut self, id: LinkId) {
+        let Record { job, draft, .. } = *self.record;
+        let link = &job.graph.links[id];
+        let is_settled = job.graph.nodes[link.target].merges || draft.links[id].get().is_none();
+        let block = match self.precedes_jump(id) {
+            true => Some(job.graph.nodes[link.source].block),
+            false => link.forwarder.get().filter(|_| is_settled),
+        };
+        if let Some(jump) = block.map(|block| job.function.terminator(block)) {
+            self.start_like(link.target, jump);
+            self.stop(jump + 1);
+        }
+    }
+
+    /// Takes up, at `inst`, the variables that are live into `node`.
+    fn start_like(&mut self, node: NodeId, inst: Inst) {
+        let Record { job, walk, resolver, .. } = *self.record;
+        walk.recall_entry(node, &mut self.own.registers);
+        self.own.intact = resolver.live_in(node);
+        match self.own.work_left.checked_sub(self.own.in_memory.len()) {
+            Some(left) => self.own.work_left = left,
+            None => self.own.in_memory.clear(),
+        }
+        for index in 0..self.own.in_memory.len() {
+            if job.is_live_in(self.own.in_memory[index], node) {
+                self.revive(self.own.in_memory[index]);
+            }
+        }
+        for register in self.own.registers.occupied {
+            if job.is_live_in(self.own.registers.holder(register), node) {
+                self.revive(self.own.registers.holder(register));
+            }
+        }
+        self.update(inst);
+    }
+
+    fn revive(&mut self, var: Var) {
+        if self.own.tracks[var].is_labelled {
+            self.own.tracks[var].is_alive = true;
+            self.own.followed.push(var);
+            self.own.touched.push(var);
+        }
+    }
+
+    /// Ends every stay before `inst`.
+    fn stop(&mut self, inst: Inst) {
+        while let Some(var) = self.own.followed.pop() {
+            self.own.tracks[var].is_alive = false;
+            self.own.touched.push(var);
+        }
+        self.update(inst);
+    }
+
+    fn replay_group(&mut self, group: &Group) {
+        let transfers = self.record.draft.transfers_of(group);
+        let (mut filled, mut stored) = (Mask::EMPTY, Mask::EMPTY);
+        for transfer in transfers.iter().filter(|it| it.to == Place::Slot(it.var)) {
+            self.own.registers.clean |= self.own.registers.of(transfer.var);
+        }
+        for transfer in transfers {
+            filled |= transfer.to.registers();
+            if self.own.registers.is_stored(transfer.var) {
+                stored |= transfer.to.registers();
+            }
+        }
+        self.touch(filled | (self.own.intact - group.live_after));
+        self.own.registers.vacate(filled);
+        self.own.intact = (self.own.intact | filled) & group.live_after;
+        for transfer in transfers {
+            self.own.touched.push(transfer.var);
+            if let Place::Register(register) = transfer.to {
+                self.own.registers.put(register, transfer.var, stored.contains(register));
+            }
+        }
+    }
+
+    fn replay_step(&mut self, step: &Step) {
+        let Record { job, ahead, .. } = *self.record;
+        let clobbers = Mask(job.function.clobbers(step.inst).mask(job.bank.class));
+        self.touch(clobbers);
+        self.own.registers.vacate(clobbers);
+        for index in step.mentions().range() {
+            let mention = job.stream.mentions[index];
+            if step.defs().range().contains(&index) {
+                self.revive(mention.var);
+                if let Location::Register(register) =
+                    self.output.allocation.locations[mention.operand as usize]
+                {
+                    let register = Reg::of(register);
+                    self.touch(register.mask());
+                    self.own.registers.vacate(register.mask());
+                    self.own.registers.put(register, mention.var, false);
+                    self.own.intact |= register.mask();
+                }
+            }
+            if ahead.ends[index] {
+                self.own.tracks[mention.var].is_alive = false;
+                self.own.touched.push(mention.var);
+            }
+        }
+    }
+
+    fn touch(&mut self, registers: Mask) {
+        let Labels { touched, registers: state, .. } = self.own;
+        touched.extend((registers & state.occupied).map(|register| state.holder(register)));
+    }
+
+    fn location(&self, var: Var) -> Option<Location> {
+        let Record { job, resolver, .. } = *self.record;
+        let in_register = (self.own.registers.of(var) & self.own.intact).first();
+        let is_stored = self.own.registers.is_stored(var) || resolver.is_stored_at_definition(var);
+        let in_slot = resolver.slot(var).filter(|_| is_stored).map(|slot| self.output.slot(slot));
+        in_register.map(|register| job.bank.location(register)).or(in_slot)
+    }
+
+    /// Starts and ends the stays of the touched variables, as of `inst`.
+    fn update(&mut self, inst: Inst) {
+        while let Some(var) = self.own.touched.pop() {
+            let location = self.own.tracks[var].is_alive.then(|| self.location(var)).flatten();
+            let Labels { tracks, stays, .. } = self.own;
+            if let Some((index, is_open)) = &mut tracks[var].latest {
+                let stay = &mut stays[*index];
+                if *is_open {
+                    stay.end = inst.max(stay.start);
+                }
+                *is_open = stay.end == inst && Some(stay.location) == location;
+                if *is_open {
+                    continue;
+                }
+            }
+            if let Some(location) = location {
+                tracks[var].latest = Some((stays.len(), true));
+                stays.push(Stay { var, start: inst, end: inst, location });
+            }
+        }
+    }
+}
+
+/// Sorts `ranges`, joins those that continue each other, and cuts overlaps within a label.
+pub(crate) fn tidy(ranges: &mut Vec<LabelRange>) {
+    ranges.retain(|range| range.start < range.end);
+    ranges.sort_unstable();
+    ranges.dedup_by(|next, kept| {
+        if next.label != kept.label || next.start > kept.end {
+            return false;
+        }
+        if next.location == kept.location && next.start >= kept.start {
+            kept.end = kept.end.max(next.end);
+        }
+        next.start = kept.end;
+        next.start >= next.end
+    });
+}
