@@ -22,6 +22,7 @@ mod graph;
 mod machine;
 mod mutate;
 mod reduce;
+pub mod shapes;
 mod values;
 
 use hoistway::{Class, Inst, Label, Value};
