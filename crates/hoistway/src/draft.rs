@@ -90,6 +90,14 @@ pub(crate) struct Group {
     pub live_after: Mask,
 }
 
+impl Group {
+    /// Whether `transfer`, one of this group's, is still needed.
+    #[inline]
+    pub fn performs(&self, transfer: &Transfer) -> bool {
+        !transfer.is_cancelled && (transfer.to.registers() - self.live_after).is_empty()
+    }
+}
+
 #[derive(Clone, Copy, Default)]
 pub(crate) struct NodeDraft {
     pub groups: Span,

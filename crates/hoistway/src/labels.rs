@@ -144,7 +144,9 @@ impl Replay<'_> {
 
     fn precedes_jump(&self, link: LinkId) -> bool {
         let Record { job, draft, .. } = *self.record;
-        draft.links[link].get().is_some() && job.graph.site(job.function, link).0 == Site::Source
+        let source = &job.graph.nodes[job.graph.links[link].source];
+        let jump = Position::Before(job.function.terminator(source.block));
+        draft.links[link].get().is_some_and(|group| draft.groups[group].position == jump)
     }
 
     /// Covers the jump that follows the copies of `id`, where the state is already the target's.
@@ -152,7 +154,8 @@ impl Replay<'_> {
         let Record { job, draft, .. } = *self.record;
         let link = &job.graph.links[id];
         let is_settled = job.graph.nodes[link.target].merges || draft.links[id].get().is_none();
-        let block = match self.precedes_jump(id) {
+        let is_sole = job.graph.site(job.function, id).0 == Site::Source;
+        let block = match is_sole && self.precedes_jump(id) {
             true => Some(job.graph.nodes[link.source].block),
             false => link.forwarder.get().filter(|_| is_settled),
         };

@@ -16,6 +16,7 @@ pub const FREQUENT: f32 = 0.25;
 pub const LIKELY: f32 = 0.6;
 pub const RIVAL: f32 = 0.5;
 pub const MOVE: f32 = 0.75;
+pub const JUMP: f32 = 1.0;
 pub const STORE: f32 = 1.0;
 pub const FIRST_USE: f32 = 1.0;
 pub const PRESSURE_SAVING: f32 = 2.1;

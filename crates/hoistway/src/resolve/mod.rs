@@ -5,13 +5,14 @@
 //! - Invariant: each step keeps the draft correct, so all but the last two only improve it.
 //! - Cost: linear in the draft, with budgets where that would not hold.
 
+mod detours;
 mod prune;
 mod sequence;
 mod slots;
 mod stores;
 mod webs;
 
-use crate::draft::{Draft, Group, Place};
+use crate::draft::{Draft, Group};
 use crate::graph::{LinkId, NodeId, Site};
 use crate::job::Job;
 use crate::lookahead::Lookahead;
@@ -51,6 +52,7 @@ impl Resolver {
         self.webs.join(job, ahead, draft);
         self.stores.place(job, &mut self.webs, draft);
         self.pruner.run(job, &self.stores, draft);
+        detours::avoid(job, &self.pruner, &output.allocation.locations, draft);
         self.slots.assign(job, &mut self.webs, &self.stores, draft);
         output.open_area(job.machine, job.bank.class);
         self.emit(job, draft, output)?;
@@ -110,13 +112,5 @@ impl Resolver {
             draft.nodes.iter().flat_map(|node| &draft.groups.raw[node.groups.range()]);
         in_nodes.try_for_each(|group| sequence(group, output))?;
         link_groups(false).try_for_each(|group| sequence(&draft.groups[group], output))
-    }
-}
-
-impl Group {
-    /// Whether something reads what this group copies to `place`.
-    #[inline]
-    fn needs(&self, place: Place) -> bool {
-        (place.registers() - self.live_after).is_empty()
     }
 }

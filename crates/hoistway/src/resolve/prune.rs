@@ -56,30 +56,34 @@ impl Pruner {
     fn sweep_node(&self, job: &Job, node: NodeId, draft: &mut Draft) -> Mask {
         let mut live = Mask::EMPTY;
         for link in job.graph.nodes[node].outgoing.ids::<LinkId>() {
-            let at_target = self.live_in[job.graph.links[link].target];
-            live |= draft.links[link]
-                .get()
-                .map_or(at_target, |group| sweep_group(draft, group, at_target));
+            if let Some(group) = draft.links[link].get() {
+                draft.groups[group].live_after = self.live_in[job.graph.links[link].target];
+            }
+            live |= self.live_before(job, draft, link);
         }
         let own = draft.nodes[node];
-        own.groups
-            .ids()
-            .rev()
-            .fold(own.tail.live_before(live), |live, group| sweep_group(draft, group, live))
+        own.groups.ids::<GroupId>().rev().fold(own.tail.live_before(live), |live, group| {
+            draft.groups[group].live_after = live;
+            live_before_group(draft, group)
+        })
+    }
+
+    /// The registers that are live where `link` starts.
+    #[inline]
+    pub fn live_before(&self, job: &Job, draft: &Draft, link: LinkId) -> Mask {
+        let at_target = self.live_in[job.graph.links[link].target];
+        draft.links[link].get().map_or(at_target, |group| live_before_group(draft, group))
     }
 }
 
-/// Returns the registers that are live before the instructions that precede the group.
+/// The registers that are live before the instructions that precede the group.
 #[inline]
-fn sweep_group(draft: &mut Draft, id: GroupId, live: Mask) -> Mask {
-    draft.groups[id].live_after = live;
+fn live_before_group(draft: &Draft, id: GroupId) -> Mask {
     let group = &draft.groups[id];
     let (mut reads, mut writes) = (Mask::EMPTY, Mask::EMPTY);
-    for transfer in draft.transfers_of(group) {
-        if !transfer.is_cancelled && group.needs(transfer.to) {
-            reads |= transfer.from.registers();
-            writes |= transfer.to.registers();
-        }
+    for transfer in draft.transfers_of(group).iter().filter(|it| group.performs(it)) {
+        reads |= transfer.from.registers();
+        writes |= transfer.to.registers();
     }
-    group.before.live_before((live - writes) | reads)
+    group.before.live_before((group.live_after - writes) | reads)
 }

@@ -109,7 +109,7 @@ impl Sequencer {
         self.tasks.clear();
         let (mut reads, mut writes) = (Mask::EMPTY, Mask::EMPTY);
         for transfer in draft.transfers_of(group) {
-            if transfer.is_cancelled || !group.needs(transfer.to) {
+            if !group.performs(transfer) {
                 continue;
             }
             let (from, to) = (cell(transfer.from), cell(transfer.to));
