@@ -21,6 +21,7 @@ mod features;
 mod graph;
 mod machine;
 mod mutate;
+mod property;
 mod reduce;
 pub mod shapes;
 mod values;
@@ -32,6 +33,7 @@ pub use copies::generate_copies;
 pub use dice::seeded_bytes;
 pub use features::Features;
 pub use mutate::generate_damaged;
+pub use property::{Failure, allocate_checked, catch_panic};
 pub use reduce::reduce;
 
 use dice::Dice;
