@@ -1,7 +1,7 @@
 //! The property that every allocation has, and the failures of any property.
 
 use std::cell::{Cell, RefCell};
-use std::panic::{self, AssertUnwindSafe};
+use std::panic::{self, AssertUnwindSafe, PanicHookInfo};
 use std::sync::Once;
 
 use hoistway::{Allocation, Allocator, Effort};
@@ -63,7 +63,7 @@ pub fn catch_panic<T>(action: impl FnOnce() -> T) -> Result<T, Failure> {
     HOOK.call_once(|| {
         let previous = panic::take_hook();
         panic::set_hook(Box::new(move |panic| match CATCHING.get() {
-            true => MESSAGE.set(panic.to_string().replacen('\n', " ", 1)),
+            true => MESSAGE.set(describe(panic)),
             false => previous(panic),
         }));
     });
@@ -71,4 +71,11 @@ pub fn catch_panic<T>(action: impl FnOnce() -> T) -> Result<T, Failure> {
     let result = panic::catch_unwind(AssertUnwindSafe(action));
     CATCHING.set(was_catching);
     result.map_err(|_| Failure::new(MESSAGE.take()))
+}
+
+/// A panic's place and message, without the folders that differ between computers.
+fn describe(panic: &PanicHookInfo) -> String {
+    let (file, line) = panic.location().map_or(("", 0), |place| (place.file(), place.line()));
+    let file = file.rsplit("src/").next().unwrap_or(file);
+    format!("panicked at {file}:{line}: {}", panic.payload_as_str().unwrap_or_default())
 }

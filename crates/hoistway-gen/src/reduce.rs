@@ -12,7 +12,7 @@ use crate::draft::{Draft, DraftInst};
 /// Simplifies the candidates of one kind that a [`Window`] selects.
 type Step = fn(&mut Draft, &mut Machine, &mut Window);
 
-const STEPS: [Step; 10] = [
+const STEPS: [Step; 11] = [
     remove_edges,
     remove_unreachable_blocks,
     remove_instructions,
@@ -22,6 +22,7 @@ const STEPS: [Step; 10] = [
     join_blocks,
     loosen_instructions,
     remove_hints,
+    remove_unused_subsets,
     simplify_machine,
 ];
 
@@ -45,6 +46,7 @@ pub fn reduce(document: &Document, mut fails: impl FnMut(&Document) -> bool) -> 
                     break;
                 }
                 let candidate = Document {
+                    name: document.name.clone(),
                     value_count: document.value_count,
                     slots_named_by_last: document.slots_named_by_last,
                     ..Document::new(machine, smaller.to_function())
@@ -61,7 +63,8 @@ pub fn reduce(document: &Document, mut fails: impl FnMut(&Document) -> bool) -> 
             }
         }
     }
-    best
+    let plain = Document::new(best.machine.clone(), best.function.clone());
+    if fails(&plain) { plain } else { best }
 }
 
 /// Counts a step's candidates, and selects a run of them.
@@ -269,15 +272,25 @@ fn remove_hints(draft: &mut Draft, _: &mut Machine, window: &mut Window) {
         window.reset(&mut block.cold, false);
         block.frequency.take_if(|_| window.selects());
     }
-    let mut named = BTreeSet::new();
-    for operand in instructions(draft).flat_map(|inst| &inst.operands) {
-        if let Constraint::Subset(subset) = operand.constraint {
-            named.insert(usize::from(subset.0));
+    let repeats = |inst: &mut DraftInst| defs(inst).count() > BTreeSet::from_iter(defs(inst)).len();
+    if !instructions(draft).any(repeats) {
+        window.reset(&mut draft.allow_repeated_defs, false);
+    }
+}
+
+fn remove_unused_subsets(draft: &mut Draft, _: &mut Machine, window: &mut Window) {
+    for number in (0..draft.subsets.len()).rev() {
+        let operands = instructions(draft).flat_map(|inst| &mut inst.operands);
+        let named = operands.filter_map(|operand| match &mut operand.constraint {
+            Constraint::Subset(subset) => Some(&mut subset.0),
+            _ => None,
+        });
+        let later: Vec<&mut u8> = named.filter(|it| usize::from(**it) >= number).collect();
+        if later.iter().all(|it| usize::from(**it) > number) && window.selects() {
+            later.into_iter().for_each(|it| *it -= 1);
+            draft.subsets.remove(number);
         }
     }
-    let needed =
-        draft.subsets.iter().take(named.last().map_or(0, |last| last + 1)).copied().collect();
-    window.reset(&mut draft.subsets, needed);
 }
 
 fn simplify_machine(draft: &mut Draft, machine: &mut Machine, window: &mut Window) {

@@ -1,0 +1,127 @@
+//! Tests the campaign: plants the faults of `planted.toml` in a copy of the sources, and checks that
+//! each is found. One build holds them all, and an environment variable switches one on.
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+use std::time::Instant;
+
+use anyhow::{Context, Result, bail, ensure};
+use hoistway_fuzz::{build, repository};
+use serde::Deserialize;
+
+const VARIABLE: &str = "HOISTWAY_PLANTED";
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Fault {
+    name: String,
+    /// Relative to `crates/`.
+    file: String,
+    /// Text that occurs once in the file.
+    find: String,
+    /// Its replacement, in which `FAULT` is a condition that holds when the fault is on.
+    replace: String,
+}
+
+fn faults() -> Result<Vec<Fault>> {
+    #[derive(Deserialize)]
+    struct List {
+        fault: Vec<Fault>,
+    }
+    let text = fs::read_to_string(repository().join("fuzz/planted.toml"))?;
+    Ok(toml::from_str::<List>(&text).context("cannot read planted.toml")?.fault)
+}
+
+/// Returns whether the faults with these `names`, or all of them, were found.
+pub fn run(names: &[String]) -> Result<bool> {
+    let mut faults = faults()?;
+    if let Some(unknown) = names.iter().find(|&name| faults.iter().all(|it| it.name != *name)) {
+        bail!("planted.toml has no fault `{unknown}`");
+    }
+    let copy = repository().join("fuzz/target/planted");
+    copy_sources(&copy, &faults)?;
+    let program = build(&copy.join("fuzz"), "hoistway-fuzz", |cargo| cargo)?;
+    if let Some(finding) = campaign(&program, "", &["--cases", "5000"])? {
+        bail!("the campaign fails without a planted fault: {finding}");
+    }
+    faults.retain(|fault| names.is_empty() || names.contains(&fault.name));
+    let mut found = 0;
+    for Fault { name, .. } in &faults {
+        let start = Instant::now();
+        let finding = campaign(&program, name, &["--minutes", "1"])?;
+        found += usize::from(finding.is_some());
+        let finding = finding.unwrap_or("NOT FOUND".into());
+        println!("{name:<34}{:>5.1} s  {finding:.100}", start.elapsed().as_secs_f64());
+    }
+    println!("Found {found} of {} planted faults.", faults.len());
+    Ok(found == faults.len())
+}
+
+/// The first finding of a level-1 campaign with that fault on.
+fn campaign(program: &Path, fault: &str, limit: &[&str]) -> Result<Option<String>> {
+    let folder = tempfile::tempdir()?;
+    let mut command = Command::new(program);
+    command.args(["--level", "1", "--fail-fast"]).args(limit).arg("--dir").arg(folder.path());
+    let output = command.env(VARIABLE, fault).output()?;
+    let errors = String::from_utf8_lossy(&output.stderr);
+    ensure!(matches!(output.status.code(), Some(0 | 1)), "the campaign cannot run: {errors}");
+    let finding = errors.lines().find_map(|line| line.strip_prefix("Found ")?.split_once(": "));
+    Ok(finding.filter(|_| !output.status.success()).map(|(_, signature)| signature.into()))
+}
+
+/// Copies the sources with the faults planted. Unchanged files are left alone, to spare a rebuild.
+fn copy_sources(copy: &Path, faults: &[Fault]) -> Result<()> {
+    let is_source = |entry: &walkdir::DirEntry| {
+        !["target", "campaigns", "corpus", "artifacts"]
+            .iter()
+            .any(|name| entry.file_name() == *name)
+    };
+    for root in ["Cargo.toml", "crates", "fuzz"] {
+        for entry in
+            walkdir::WalkDir::new(repository().join(root)).into_iter().filter_entry(is_source)
+        {
+            let entry = entry?;
+            let relative = entry.path().strip_prefix(repository())?;
+            let destination = copy.join(relative);
+            if entry.file_type().is_file() {
+                let bytes = planted_in(relative, faults)?;
+                if fs::read(&destination).ok().as_ref() != Some(&bytes) {
+                    fs::create_dir_all(destination.parent().context("a file is in a folder")?)?;
+                    fs::write(destination, bytes)?;
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
+/// The contents of a file of the repository, with its faults planted.
+fn planted_in(file: &Path, faults: &[Fault]) -> Result<Vec<u8>> {
+    let mut bytes = fs::read(repository().join(file))?;
+    let own = faults.iter().filter(|fault| Path::new("crates").join(&fault.file) == file);
+    for Fault { name, find, replace, .. } in own {
+        let text = String::from_utf8(bytes)?;
+        let count = text.matches(find).count();
+        ensure!(
+            count == 1,
+            "the text of fault `{name}` occurs {count} times in {}",
+            file.display()
+        );
+        let switch = format!(
+            "({{ extern crate std; static ON: std::sync::LazyLock<bool> = std::sync::LazyLock::new(\
+             || std::env::var({VARIABLE:?}).is_ok_and(|name| name == {name:?})); *ON }})"
+        );
+        bytes = text.replace(find, &replace.replace("FAULT", &switch)).into();
+    }
+    Ok(bytes)
+}
+
+#[test]
+fn every_fault_still_has_its_place() {
+    let faults = faults().unwrap();
+    for fault in &faults {
+        let planted = planted_in(&Path::new("crates").join(&fault.file), &faults).unwrap();
+        assert!(String::from_utf8(planted).unwrap().contains(&format!("{:?}", fault.name)));
+    }
+}
