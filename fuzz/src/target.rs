@@ -103,14 +103,16 @@ impl Target {
             Target::Malformed => Input::Text(generate_damaged(bytes)),
             _ if self.level() > 1 => Input::Program(bytes.into()),
             _ => {
-                let Case { mut document, mut features } = generate(bytes);
-                // The name seeds the choices that a property makes, so a file replays them.
-                document.name = Some(hex::encode(&bytes[bytes.len().saturating_sub(4)..]));
+                let Case { document, mut features } = generate(bytes);
                 let mut documents = vec![document];
                 if selector >= 224 {
                     let earlier = generate(&bytes[bytes.len() / 2..]);
                     features |= earlier.features;
                     documents.insert(0, earlier.document);
+                }
+                // The name seeds the choices that a property makes, so a file replays them.
+                for (document, tail) in documents.iter_mut().zip(bytes.rchunks(4)) {
+                    document.name = Some(hex::encode(tail));
                 }
                 return (Input::Documents(documents), features);
             }

@@ -17,15 +17,19 @@ pub(crate) struct Dice<'a> {
     bytes: Unstructured<'a>,
     enabled: Features,
     used: Features,
+    /// One size in this many grows. Most cases are small, since those find faults soonest.
+    growth_odds: usize,
 }
 
 impl<'a> Dice<'a> {
     /// Enables a half or three quarters of the `allowed` features.
     pub fn new(bytes: &'a [u8], allowed: Features) -> Self {
         let mut bytes = Unstructured::new(bytes);
-        let (first, second, dense): (u64, u64, bool) = bytes.arbitrary().unwrap_or_default();
-        let chosen = Features::from_bits_truncate(if dense { first | second } else { first });
-        Self { bytes, enabled: allowed & chosen, used: Features::empty() }
+        let (first, second, style): (u64, u64, u8) = bytes.arbitrary().unwrap_or_default();
+        let chosen =
+            Features::from_bits_truncate(if style & 1 == 1 { first | second } else { first });
+        let growth_odds = if style >= 224 { 6 } else { 40 };
+        Self { bytes, enabled: allowed & chosen, used: Features::empty(), growth_odds }
     }
 
     /// A number below `bound`, which is not zero.
@@ -36,7 +40,7 @@ impl<'a> Dice<'a> {
     /// A number up to `most` that is usually below `usual`.
     pub fn size(&mut self, usual: usize, most: usize) -> usize {
         let mut bound = usual;
-        while bound < most && self.one_in(8) {
+        while bound < most && self.one_in(self.growth_odds) {
             bound *= 3;
         }
         self.below(bound.min(most + 1))

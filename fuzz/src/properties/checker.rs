@@ -8,7 +8,7 @@ use hoistway_text::Document;
 use super::execute::execute;
 use crate::report::{Blame, Log};
 
-const ATTEMPTS: usize = 4;
+const ATTEMPTS: usize = 3;
 
 pub fn test(documents: &[Document], log: &mut Log) {
     for document in documents {

@@ -47,17 +47,20 @@ pub fn test(documents: &[Document], log: &mut Log) {
         };
         let suits_upstream = is_in_forward_order(&document.function);
         let subject = Subject { document, ours, theirs, suits_upstream };
-        let ours = match subject.run_ours(&mut context, index > 0, log) {
-            Ok(ours) => ours,
-            Err(failure) => return log.fail(Blame::Hoistway, "the drop-in", document, failure),
-        };
-        log.tally.executed += 1;
         log.tally.count("reused context", (index > 0).into());
-        if suits_upstream {
-            log.tally.count("given to upstream", 1);
-            match subject.run_ion(log) {
-                Ok(ion) => subject.compare(&ours, &ion, log),
-                Err((blame, failure)) => log.fail(blame, "Ion", document, failure),
+        for &algorithm in super::settings_for(document, &[Algorithm::Ion, Algorithm::Fastalloc]) {
+            let ours = match subject.run_ours(&mut context, algorithm, index > 0, log) {
+                Ok(ours) => ours,
+                Err(failure) => return log.fail(Blame::Hoistway, "the drop-in", document, failure),
+            };
+            log.tally.executed += 1;
+            log.tally.count("given to upstream's checker", suits_upstream.into());
+            if suits_upstream && matches!(algorithm, Algorithm::Ion) {
+                log.tally.count("given to Ion", 1);
+                match subject.run_ion(log) {
+                    Ok(ion) => subject.compare(&ours, &ion, log),
+                    Err((blame, failure)) => log.fail(blame, "Ion", document, failure),
+                }
             }
         }
     }
@@ -110,18 +113,18 @@ fn refusal(error: impl std::fmt::Debug) -> Failure {
 }
 
 impl Subject<'_> {
-    /// Tests both algorithms, and returns the result of the default one.
-    fn run_ours(&self, context: &mut Ctx, has_history: bool, log: &Log) -> Result<Right, Failure> {
-        let quick = self.allocate(context, Algorithm::Fastalloc)?.0;
-        let mut executed = self.judge(&quick, &context.output, log)?;
-        let quick_labels = context.output.debug_locations.clone();
-        let (allocation, time) = self.allocate(context, Algorithm::Ion)?;
-        if allocation != quick || context.output.debug_locations != quick_labels {
-            executed = self.judge(&allocation, &context.output, log)?;
-        }
+    fn run_ours(
+        &self,
+        context: &mut Ctx,
+        algorithm: Algorithm,
+        has_history: bool,
+        log: &Log,
+    ) -> Result<Right, Failure> {
+        let (allocation, time) = self.allocate(context, algorithm)?;
+        let executed = self.judge(&allocation, &context.output, log)?;
         if has_history {
             let fresh = &mut Ctx::default();
-            if self.allocate(fresh, Algorithm::Ion)?.0 != allocation
+            if self.allocate(fresh, algorithm)?.0 != allocation
                 || fresh.output.debug_locations != context.output.debug_locations
                 || fresh.output.inst_alloc_offsets != context.output.inst_alloc_offsets
             {
@@ -208,7 +211,7 @@ impl Subject<'_> {
 
     /// Reports where `ours` is much worse than `ion`.
     fn compare(&self, ours: &Right, ion: &Right, log: &mut Log) {
-        log.tally.count("Ion right", 1);
+        log.tally.count("Ion was right", 1);
         let too_slow = |time: Duration, factor: u32| time > ion.time * factor + SLACK_TIME;
         // Other processes can only slow a run down, so the best of a few is the fair figure.
         let mut time = ours.time;

@@ -12,8 +12,10 @@ pub fn test(documents: &[Document], log: &mut Log) {
     let mut reused = Allocator::default();
     for (index, document) in documents.iter().enumerate() {
         let chaos = Some(super::seed(document));
-        let settings = [(Effort::Full, None), (Effort::Quick, None), (Effort::Full, chaos)];
-        for (effort, chaos) in settings {
+        let (full, quick) = (Effort::Full, Effort::Quick);
+        let settings = [(full, None), (quick, None), (full, chaos), (quick, chaos)];
+        for &(effort, chaos) in super::settings_for(document, &settings) {
+            log.tally.count("random advice", chaos.is_some().into());
             if let Err(failure) = run(&mut reused, index > 0, document, effort, chaos) {
                 let who = if chaos.is_some() { "Hoistway with random advice" } else { "Hoistway" };
                 let message = format!("{}\nThe effort was {effort:?}.", failure.message);
