@@ -60,6 +60,7 @@ impl Allocator {
     ) -> Result<&Allocation, Error> {
         self.survey.run(function, machine)?;
         self.graph.build(function, &self.survey);
+        self.stream.prepare();
         self.output.prepare(function);
         for class in self.survey.classes() {
             self.allocate_class(function, machine, Bank::new(machine, class), effort)?;

@@ -6,15 +6,110 @@ use core::ops::Range;
 use index_vec::{Idx, IndexVec};
 
 /// Declares a `u32` index type that prints with the given format.
+///
+/// `index_vec`'s own macro also implements comparisons and arithmetic for `usize`. Those reach
+/// every crate that links this one and break its type inference, as they do in `wasmtime-wasi`.
 macro_rules! id {
     ($(#[$doc:meta])* $visibility:vis $name:ident, $format:literal) => {
-        index_vec::define_index_type! {
-            $(#[$doc])*
-            #[derive(Default)]
-            $visibility struct $name = u32;
-            DISABLE_MAX_INDEX_CHECK = true;
-            DEBUG_FORMAT = $format;
-            DISPLAY_FORMAT = $format;
+        $(#[$doc])*
+        #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        $visibility struct $name(u32);
+
+        #[allow(dead_code, reason = "few private ids need every method")]
+        impl $name {
+            /// The id with this number, which must fit in 32 bits.
+            #[inline]
+            $visibility const fn new(index: usize) -> Self {
+                Self(index as u32)
+            }
+
+            /// The id with this number.
+            #[inline]
+            $visibility const fn from_raw(number: u32) -> Self {
+                Self(number)
+            }
+
+            /// Its number, as an index.
+            #[inline]
+            $visibility const fn index(self) -> usize {
+                self.0 as usize
+            }
+
+            /// Its number.
+            #[inline]
+            $visibility const fn raw(self) -> u32 {
+                self.0
+            }
+        }
+
+        impl index_vec::Idx for $name {
+            #[inline]
+            fn from_usize(index: usize) -> Self {
+                Self::new(index)
+            }
+
+            #[inline]
+            fn index(self) -> usize {
+                self.0 as usize
+            }
+        }
+
+        impl From<usize> for $name {
+            #[inline]
+            fn from(index: usize) -> Self {
+                Self::new(index)
+            }
+        }
+
+        impl core::ops::Add<usize> for $name {
+            type Output = Self;
+
+            #[inline]
+            fn add(self, count: usize) -> Self {
+                Self(self.0.wrapping_add(count as u32))
+            }
+        }
+
+        impl core::ops::Sub<usize> for $name {
+            type Output = Self;
+
+            #[inline]
+            fn sub(self, count: usize) -> Self {
+                Self(self.0.wrapping_sub(count as u32))
+            }
+        }
+
+        impl core::ops::AddAssign<usize> for $name {
+            #[inline]
+            fn add_assign(&mut self, count: usize) {
+                *self = *self + count;
+            }
+        }
+
+        impl PartialEq<usize> for $name {
+            #[inline]
+            fn eq(&self, number: &usize) -> bool {
+                self.index() == *number
+            }
+        }
+
+        impl PartialOrd<usize> for $name {
+            #[inline]
+            fn partial_cmp(&self, number: &usize) -> Option<core::cmp::Ordering> {
+                self.index().partial_cmp(number)
+            }
+        }
+
+        impl core::fmt::Display for $name {
+            fn fmt(&self, formatter: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+                write!(formatter, $format, self.0)
+            }
+        }
+
+        impl core::fmt::Debug for $name {
+            fn fmt(&self, formatter: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+                core::fmt::Display::fmt(self, formatter)
+            }
         }
     };
 }

@@ -136,7 +136,8 @@ impl Liveness {
                 swept += 1;
             }
             // Exactness matters most to short intervals, so long ones leave them some room.
-            let is_long = (variable.last_node - variable.node).index() > tuning::SHORT_INTERVAL;
+            let is_long =
+                (variable.last_node - variable.node.index()).index() > tuning::SHORT_INTERVAL;
             if columns - vacant.len() >= if is_long { limit - limit / 4 } else { limit } {
                 self.is_approximate = true;
                 continue;

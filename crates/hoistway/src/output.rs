@@ -29,7 +29,8 @@ struct Area {
 impl Output {
     pub fn prepare(&mut self, function: &Function) {
         let allocation = &mut self.allocation;
-        // Every entry is overwritten before the allocation is returned.
+        // Operands in slots learn which one only at the end.
+        allocation.locations.clear();
         allocation.locations.resize(function.all_operands().len(), Location::Slot(Slot::new(0)));
         allocation.edits.clear();
         allocation.label_ranges.clear();

@@ -104,13 +104,21 @@ pub(crate) struct Stream {
     numbered: Vec<Var>,
     /// The values whose numbers are too sparse for that table.
     outliers: BTreeMap<u32, Var>,
+    /// The numbers that earlier classes of this function have defined.
+    other_classes: Vec<u32>,
     /// The loops around the current node, outermost first.
     open_loops: Vec<LoopId>,
 }
 
 impl Stream {
-    pub fn scan(&mut self, function: &Function, graph: &Graph, bank: &Bank) -> Result<(), Error> {
+    /// Forgets the previous function.
+    pub fn prepare(&mut self) {
         self.variables.clear();
+        self.other_classes.clear();
+    }
+
+    pub fn scan(&mut self, function: &Function, graph: &Graph, bank: &Bank) -> Result<(), Error> {
+        self.other_classes.extend(self.variables.drain(..).map(|it| it.value.number()));
         self.sections.clear();
         self.steps.clear();
         self.mentions.clear();
@@ -130,7 +138,11 @@ impl Stream {
             frequency: 0.0,
             stream: self,
         };
-        graph.nodes.indices().try_for_each(|node| scanner.scan_node(node))
+        graph.nodes.indices().try_for_each(|node| scanner.scan_node(node))?;
+        let mut namesakes = self.other_classes.iter().map(|&it| Value::new(it, bank.class));
+        let Some(var) = namesakes.find_map(|value| self.find(value)) else { return Ok(()) };
+        let Variable { value, node, defined, .. } = self.variables[var];
+        Err(Error::Redefined { value, inst: graph.instruction_at(function, node, defined) })
     }
 
     #[inline]

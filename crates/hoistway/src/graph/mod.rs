@@ -110,7 +110,7 @@ pub(crate) struct Graph {
 
 impl Graph {
     /// The whole function, as the loop that encloses all others.
-    pub const BODY: LoopId = LoopId::from_raw_unchecked(0);
+    pub const BODY: LoopId = LoopId::from_raw(0);
 
     pub fn build(&mut self, function: &Function, survey: &Survey) {
         self.search.run(function, survey);
@@ -176,10 +176,11 @@ impl Graph {
         (self.nodes[header].start, self.nodes[last].exit)
     }
 
-    /// The instruction of `node` that executes at `time`.
+    /// The instruction of `node` that executes at `time`, or its first if none has yet.
     pub fn instruction_at(&self, function: &Function, node: NodeId, time: Time) -> Inst {
         let node = &self.nodes[node];
-        function.instruction_range(node.block).start + ((time - node.start) / TICKS - 1) as usize
+        function.instruction_range(node.block).start
+            + ((time - node.start) / TICKS).saturating_sub(1) as usize
     }
 
     /// Where the copies of `link` execute.
