@@ -1,5 +1,7 @@
 //! `cargo xtask`: runs the tests, the fuzzer and the benchmark across the workspaces.
 
+mod execute;
+
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
@@ -18,6 +20,14 @@ enum Task {
         /// Also run the public suites in this folder; see docs/command.md
         #[arg(long, value_name = "DIR")]
         suites: Option<PathBuf>,
+        /// Fail, instead of leaving tests out, where QEMU, a cross compiler or a browser is missing
+        #[arg(long)]
+        strict: bool,
+    },
+    /// Execute .wast scripts on aarch64 under QEMU
+    WastAarch64 {
+        /// A script, or a folder of them
+        scripts: PathBuf,
     },
     /// Run the fuzzer
     Fuzz(Forwarded),
@@ -35,7 +45,8 @@ struct Forwarded {
 
 fn main() -> ExitCode {
     let result = match Task::parse() {
-        Task::Test { suites } => test(suites.as_deref()),
+        Task::Test { suites, strict } => test(suites.as_deref(), strict),
+        Task::WastAarch64 { scripts } => execute::wast_aarch64(&scripts),
         Task::Fuzz(forwarded) => forwarded.run_in("fuzz"),
         Task::Bench(forwarded) => forwarded.run_in("bench"),
     };
@@ -53,18 +64,32 @@ impl Forwarded {
     }
 }
 
-fn test(suites: Option<&Path>) -> Result<ExitCode> {
+fn test(suites: Option<&Path>, is_strict: bool) -> Result<ExitCode> {
     let specification = suites.map(|suites| suite(suites, "wasm-spec")).transpose()?;
+    let run_tests = suites.map(|suites| suite(suites, "clif-runtests")).transpose()?;
+    let tests = |workspace| {
+        let mut command = cargo("test", workspace);
+        command.envs(is_strict.then_some(("HOISTWAY_STRICT", "1")));
+        command
+    };
 
     // The allocator is tested with its debug assertions. Wasmtime is only ever built optimised.
     let each = |flag| WITH_WASMTIME.into_iter().flat_map(move |package| [flag, package]);
-    run(cargo("test", ".").arg("--workspace").args(each("--exclude")))?;
-    run(cargo("test", ".").arg("--release").args(each("--package")))?;
+    run(tests(".").arg("--workspace").args(each("--exclude")))?;
+    run(tests(".").arg("--release").args(each("--package")))?;
+    for workspace in ["fuzz", "bench"] {
+        run(tests(workspace).arg("--workspace"))?;
+    }
+    run(&mut cargo("run", "examples/jit"))?;
 
     if let Some(scripts) = specification {
         for setting in [None, Some("--single-pass")] {
             run(built("hoistway").args(["wast", "--check"]).args(setting).arg(&scripts))?;
         }
+        execute::wast_on_other_targets(&scripts)?;
+    }
+    if let Some(run_tests) = run_tests {
+        execute::clif(&run_tests, is_strict)?;
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -1,0 +1,32 @@
+//! What the programs that run Wasmtime on Hoistway share: all that watches the allocator at work.
+
+pub mod capture;
+mod counters;
+pub mod failures;
+pub mod statistics;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use anyhow::Result;
+use regalloc2::observer::{self, Call};
+
+/// The extension of files in the text format.
+pub const EXTENSION: &str = "hw";
+
+/// Names the allocator that Cranelift really calls; see [`hoistway_engine::allocator`].
+pub fn allocator() -> Result<&'static str> {
+    static ALLOCATED: AtomicU64 = AtomicU64::new(0);
+    let _counting = observer::register(Arc::new(|_: &mut Call<'_>| {
+        ALLOCATED.fetch_add(1, Ordering::Relaxed);
+    }));
+    hoistway_engine::allocator(Some(|| ALLOCATED.load(Ordering::Relaxed)))
+}
+
+/// Fails unless Cranelift calls Hoistway. The manifest makes the patch a must, but cannot keep a
+/// later Cranelift from taking another series of regalloc2 beside it.
+pub fn require_swap() -> Result<&'static str> {
+    let name = allocator()?;
+    anyhow::ensure!(name == "hoistway", "this build's Cranelift calls {name}, not Hoistway");
+    Ok(name)
+}
