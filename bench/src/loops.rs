@@ -7,7 +7,7 @@
 
 use std::collections::BTreeSet;
 
-use hoistway::{Access, Block, Edit, Location, Position, Register, RegisterSet};
+use hoistway::{Access, Action, Block, Edit, Location, Position, Register, RegisterSet};
 use petgraph::algo::dominators::simple_fast;
 use petgraph::graph::{DiGraph, NodeIndex};
 
@@ -50,10 +50,12 @@ pub fn needless(code: &Code<'_>) -> Cost {
                 let save = f64::from(code.machine.first_use_cost[register.index()]);
                 saved.contains(register) || save * code.count(code.function.entry) < gain
             };
-            let is_needless = |edit: &&Edit| match (edit.from, edit.to) {
-                (Location::Register(from), Location::Slot(_)) => !written.contains(from),
-                (Location::Slot(_), Location::Register(to)) => {
-                    !stored.contains(&edit.from) && free.of_class(to.class()).any(is_worth_it)
+            let is_needless = |edit: &&Edit| match edit.action {
+                Action::Copy { from: Location::Register(from), to: Location::Slot(_) } => {
+                    !written.contains(from)
+                }
+                Action::Copy { from: from @ Location::Slot(_), to: Location::Register(to) } => {
+                    !stored.contains(&from) && free.of_class(to.class()).any(is_worth_it)
                 }
                 _ => false,
             };
@@ -116,7 +118,7 @@ fn effect(code: &Code<'_>, block: Block) -> Effect {
             position => position == Position::Before(inst),
         };
         while let Some(edit) = edits.next_if(is_earlier) {
-            step(registers([edit.from]), registers([edit.to]));
+            step(registers(edit.action.sources()), registers(edit.action.destinations()));
         }
         let accessed = |access| registers(locations(code, inst, access));
         step(accessed(Access::Use), accessed(Access::Def) | code.function.clobbers(inst));
@@ -153,7 +155,7 @@ fn stored_slots(code: &Code<'_>, blocks: &BTreeSet<Block>) -> BTreeSet<Location>
     let instructions = blocks.iter().flat_map(|&block| code.function.block_instructions(block));
     let defs = instructions.flat_map(|inst| locations(code, inst, Access::Def));
     let edits = blocks.iter().flat_map(|block| code.edits[block.index()]);
-    let targets = defs.chain(edits.map(|edit| edit.to));
+    let targets = defs.chain(edits.flat_map(|edit| edit.action.destinations()));
     targets.filter(|location| matches!(location, Location::Slot(_))).collect()
 }
 

@@ -66,7 +66,7 @@ impl Cost {
 
     pub fn add_edit(&mut self, edit: &Edit, times: f64) {
         *match edit.kind() {
-            EditKind::Move => &mut self.moves,
+            EditKind::Move | EditKind::Swap | EditKind::Recompute => &mut self.moves,
             EditKind::Spill => &mut self.spills,
             EditKind::Reload => &mut self.reloads,
         } += times;
@@ -154,7 +154,7 @@ impl<'a> Code<'a> {
         let callee_saved: RegisterSet = self.machine.allocatable.iter().filter(costly).collect();
         let operands = self.function.all_operands().iter().zip(&self.allocation.locations);
         let defs = operands.filter(|(operand, _)| operand.access == Access::Def);
-        let targets = self.allocation.edits.iter().map(|edit| edit.to);
+        let targets = self.allocation.edits.iter().flat_map(|edit| edit.action.destinations());
         let mut written = registers(defs.map(|(_, &location)| location).chain(targets));
         for clobbers in self.function.instructions().map(|inst| self.function.clobbers(inst)) {
             // An ordinary aarch64 call lists v8 to v15, for their upper halves, and forces no save.

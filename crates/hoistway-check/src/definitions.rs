@@ -4,7 +4,7 @@
 //! the entry on which its location holds something else.
 
 use hashbrown::HashMap;
-use hoistway::{Access, Block, Inst, Location, Value};
+use hoistway::{Access, Action, Block, Inst, Location, Value};
 
 use crate::graph::{Graph, each};
 use crate::{Error, View};
@@ -24,6 +24,27 @@ pub(crate) enum Definition {
 
 /// By value number, which may be sparse.
 pub(crate) struct Definitions(HashMap<u32, (Value, Definition)>);
+
+/// For each parameter, its argument if that is the same on every edge. Recomputing that argument
+/// yields the parameter too. Empty if nothing is recomputed.
+pub(crate) fn sole_arguments(view: &impl View, graph: &Graph) -> HashMap<Value, Option<Value>> {
+    let mut arguments = HashMap::new();
+    if view.edits().any(|edit| matches!(edit.action, Action::Recompute { .. })) {
+        for &block in &graph.forward_order {
+            for (successor, target) in view.successors(block).enumerate() {
+                for (parameter, passed) in
+                    view.parameters(target).zip(view.arguments(block, successor))
+                {
+                    arguments
+                        .entry(parameter)
+                        .or_insert(Some(passed))
+                        .take_if(|sole| *sole != passed);
+                }
+            }
+        }
+    }
+    arguments
+}
 
 impl Definitions {
     pub fn new(view: &impl View, graph: &Graph) -> Result<Self, Error> {

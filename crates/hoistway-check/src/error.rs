@@ -2,7 +2,7 @@
 
 use core::fmt;
 
-use hoistway::{Block, Inst, LabelRange, Location, Position, Value};
+use hoistway::{Action, Block, Inst, LabelRange, Location, Position, Value};
 
 use crate::Transfer;
 
@@ -80,6 +80,8 @@ pub enum Found {
     Clobber(Inst),
     /// An edit wrote a part of it, or wrote it with a register of another class.
     Fragment(Transfer),
+    /// An edit recomputed another value in it.
+    Recomputed(Transfer),
 }
 
 impl fmt::Display for Found {
@@ -93,13 +95,20 @@ impl fmt::Display for Found {
             Self::Fragment(edit) => {
                 write!(formatter, "{edit} has overwritten in part or with another class")
             }
+            Self::Recomputed(edit) => write!(formatter, "{edit} has overwritten"),
         }
     }
 }
 
 impl fmt::Display for Transfer {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "the copy from {} to {} ", self.from, self.to)?;
+        match self.action {
+            Action::Copy { from, to } => write!(formatter, "the copy from {from} to {to} ")?,
+            Action::Swap(first, second) => write!(formatter, "the swap of {first} and {second} ")?,
+            Action::Recompute { value, to } => {
+                write!(formatter, "the recomputation of {value} in {to} ")?;
+            }
+        }
         match self.position {
             Position::Before(inst) => write!(formatter, "before {inst}"),
             Position::After(inst) => write!(formatter, "after {inst}"),

@@ -2,8 +2,8 @@
 //!
 //! Each read demands that a location hold a value, and the demand travels backwards along every
 //! path. A copy into the location passes it to the copy's source, an edge turns a parameter into its
-//! argument, and the value's def meets it. Any other write to the location is a fault, and so is a
-//! demand that reaches the entry. Dead contents are never tracked.
+//! argument, and the value's def or its recomputation meets it. Any other write to the location is
+//! a fault, and so is a demand that reaches the entry. Dead contents are never tracked.
 //!
 //! A stale copy from an earlier loop iteration is caught as well: its demand passes the def unmet,
 //! and from there it also follows the path of the first iteration, on which nothing can meet it.
@@ -12,7 +12,8 @@ use alloc::vec;
 use alloc::vec::Vec;
 use core::ops::Range;
 
-use hoistway::{Access, Block, Class, Edge, Inst, Position, Register, Value};
+use hashbrown::HashMap;
+use hoistway::{Access, Action, Block, Class, Edge, Inst, Position, Register, Value};
 use index_vec::IndexVec;
 
 use crate::definitions::{Definition, Definitions};
@@ -29,6 +30,7 @@ pub(crate) struct Program<'a, V> {
     pub graph: Graph,
     pub places: Places<'a>,
     pub definitions: Definitions,
+    pub sole_arguments: HashMap<Value, Option<Value>>,
     pub edits: Edits,
     pub labels: Claims,
 }
@@ -85,13 +87,21 @@ struct Walk<'a, V> {
     unions: Unions,
     /// The demands that were last taken out.
     taken: Vec<Demand>,
+    /// The demands on an edit's sources, held back until all its destinations are dealt with.
+    passed: Vec<Demand>,
 }
 
 const ALL_CELLS: Range<u64> = 0..u64::MAX;
 
 impl<'a, V: View> Walk<'a, V> {
     fn new(program: &'a Program<'a, V>) -> Self {
-        Self { program, demands: Demands::default(), unions: Unions::default(), taken: Vec::new() }
+        Self {
+            program,
+            demands: Demands::default(),
+            unions: Unions::default(),
+            taken: Vec::new(),
+            passed: Vec::new(),
+        }
     }
 
     fn block(&mut self, block: Block, needs: &IndexVec<Block, Needs>) -> Result<Needs, Error> {
@@ -161,13 +171,28 @@ impl<'a, V: View> Walk<'a, V> {
             && edit.position == position
         {
             *edits = earlier;
-            self.take_overlapping(self.program.places.cells(edit.to, class));
-            let torn =
-                |demand: &Demand| demand.location != edit.to || demand.value.class() != class;
+            self.edit(edit, class)?;
+        }
+        Ok(())
+    }
+
+    fn edit(&mut self, edit: Transfer, class: Class) -> Result<(), Error> {
+        let mut sources = edit.action.sources();
+        for to in edit.action.destinations() {
+            self.take_overlapping(self.program.places.cells(to, class));
+            let torn = |demand: &Demand| demand.location != to || demand.value.class() != class;
             self.blame(torn, Found::Fragment(edit))?;
-            while let Some(demand) = self.taken.pop() {
-                self.demand(Demand { location: edit.from, ..demand });
+            if let Action::Recompute { value, .. } = edit.action {
+                let is_copy = |it| self.program.sole_arguments.get(&it) == Some(&Some(value));
+                let unmet = |demand: &Demand| demand.value != value && !is_copy(demand.value);
+                self.blame(unmet, Found::Recomputed(edit))?;
             }
+            if let Some(location) = sources.next() {
+                self.passed.extend(self.taken.iter().map(|&demand| Demand { location, ..demand }));
+            }
+        }
+        while let Some(demand) = self.passed.pop() {
+            self.demand(demand);
         }
         Ok(())
     }

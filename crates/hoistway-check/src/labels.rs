@@ -89,11 +89,14 @@ fn writes(view: &impl View, edits: &Edits) -> Vec<(Location, Inst)> {
         let defs = view.operands(inst).filter(|(operand, _)| operand.access == Access::Def);
         writes.extend(defs.map(|(_, location)| (location, inst)));
     }
-    writes.extend(edits.0.iter().filter_map(|(edit, _)| match edit.position {
-        Position::Before(inst) if inst > 0 => Some((edit.to, inst - 1)),
-        Position::After(inst) => Some((edit.to, inst)),
-        _ => None,
-    }));
+    for (edit, _) in &edits.0 {
+        let inst = match edit.position {
+            Position::Before(inst) if inst > 0 => inst - 1,
+            Position::After(inst) => inst,
+            _ => continue,
+        };
+        writes.extend(edit.action.destinations().map(|to| (to, inst)));
+    }
     writes.sort_unstable();
     writes
 }

@@ -46,7 +46,8 @@ pub fn check_view(view: &impl View) -> Result<(), Error> {
     let places = places::Places::new(view);
     operands::check(view, &graph, &places)?;
     let definitions = definitions::Definitions::new(view, &graph)?;
-    let edits = edits::Edits::new(view, &graph, &places)?;
+    let edits = edits::Edits::new(view, &graph, &places, &definitions)?;
     let labels = labels::Claims::new(view, &graph, &places, &definitions, &edits)?;
-    flow::Program { view, graph, places, definitions, edits, labels }.check()
+    let sole_arguments = definitions::sole_arguments(view, &graph);
+    flow::Program { view, graph, places, definitions, sole_arguments, edits, labels }.check()
 }

@@ -3,8 +3,8 @@
 use core::ops::Range;
 
 use hoistway::{
-    Allocation, Block, Function, Inst, Label, LabelRange, Location, Machine, Operand, Position,
-    RegisterSet, Subset, Value,
+    Action, Allocation, Block, Edge, Function, Inst, Label, LabelRange, Location, Machine, Operand,
+    Position, RegisterSet, Subset, Value,
 };
 
 use crate::Error;
@@ -14,10 +14,8 @@ use crate::Error;
 pub struct Transfer {
     /// Where it executes.
     pub position: Position,
-    /// The location that it reads.
-    pub from: Location,
-    /// The location that it writes.
-    pub to: Location,
+    /// What it does.
+    pub action: Action,
 }
 
 /// A function, its machine and its allocation, in whatever form the client holds them.
@@ -51,6 +49,14 @@ pub trait View {
     fn clobbers(&self, inst: Inst) -> RegisterSet;
     /// The members of `subset`.
     fn subset(&self, subset: Subset) -> RegisterSet;
+    /// Whether the client can recompute `value`.
+    fn can_recompute(&self, _value: Value) -> bool {
+        false
+    }
+    /// Whether the client can insert a block into `edge`.
+    fn can_split(&self, _edge: Edge) -> bool {
+        true
+    }
     /// The variables whose locations were asked for.
     fn labels(&self) -> impl Iterator<Item = Label>;
     /// The size of the spill area, in frame units.
@@ -138,6 +144,14 @@ impl View for Native<'_> {
         self.function.subsets().get(usize::from(subset.0)).copied().unwrap_or_default()
     }
 
+    fn can_recompute(&self, value: Value) -> bool {
+        self.function.recomputable.contains(&value)
+    }
+
+    fn can_split(&self, edge: Edge) -> bool {
+        !self.function.unsplittable.contains(&edge)
+    }
+
     fn labels(&self) -> impl Iterator<Item = Label> {
         self.function.labels().iter().copied()
     }
@@ -148,7 +162,7 @@ impl View for Native<'_> {
 
     fn edits(&self) -> impl Iterator<Item = Transfer> {
         let edits = self.allocation.edits.iter();
-        edits.map(|edit| Transfer { position: edit.position, from: edit.from, to: edit.to })
+        edits.map(|edit| Transfer { position: edit.position, action: edit.action })
     }
 
     fn label_ranges(&self) -> impl Iterator<Item = LabelRange> {

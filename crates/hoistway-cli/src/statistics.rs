@@ -20,6 +20,10 @@ pub struct Statistics {
     pub spills: u64,
     /// Loads from spill slots.
     pub reloads: u64,
+    /// Exchanges of two registers.
+    pub swaps: u64,
+    /// Values computed again.
+    pub recomputations: u64,
     /// The sum of the frames.
     pub frame_total: u64,
     /// The largest frame.
@@ -37,6 +41,8 @@ impl Statistics {
                 EditKind::Move => self.moves += 1,
                 EditKind::Spill => self.spills += 1,
                 EditKind::Reload => self.reloads += 1,
+                EditKind::Swap => self.swaps += 1,
+                EditKind::Recompute => self.recomputations += 1,
             }
         }
         self.frame_total += u64::from(allocation.frame_size);
@@ -51,6 +57,10 @@ impl fmt::Display for Statistics {
         writeln!(formatter, "moves         {}", self.moves)?;
         writeln!(formatter, "spills        {}", self.spills)?;
         writeln!(formatter, "reloads       {}", self.reloads)?;
+        if self.swaps + self.recomputations > 0 {
+            writeln!(formatter, "swaps         {}", self.swaps)?;
+            writeln!(formatter, "recomputed    {}", self.recomputations)?;
+        }
         let (total, largest) = (self.frame_total, self.frame_largest);
         writeln!(formatter, "frame words   {total} in all, at most {largest}")?;
         writeln!(formatter, "allocation    {:.3} ms", self.allocation_seconds * 1e3)

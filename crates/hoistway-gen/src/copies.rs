@@ -34,7 +34,7 @@ pub fn generate_copies(bytes: &[u8]) -> Case {
         }
     }
     let mut pin = |flow, values: &[Value], operand| pinned(dice, &target, flow, values, operand);
-    let edge = |target, arguments: &[Value]| DraftEdge { target, arguments: arguments.to_vec() };
+    let edge = |target, arguments: &[Value]| DraftEdge::new(target, arguments.to_vec());
     let branch = || DraftInst::new(Flow::Branch, Vec::new());
     let block = |instructions, edges| DraftBlock { instructions, edges, ..DraftBlock::default() };
     let (read, write): (fn(_) -> _, fn(_) -> _) = (Operand::read, Operand::write);

@@ -1,5 +1,7 @@
 //! A function as a tree that is easy to edit, for the generators and the reducer.
 
+use std::collections::BTreeSet;
+
 use hoistway::{Block, Flow, Function, Inst, Label, Operand, RegisterSet, Value};
 
 #[derive(Clone, Default)]
@@ -11,6 +13,7 @@ pub(crate) struct Draft {
     pub subsets: Vec<RegisterSet>,
     pub labels: Vec<Label>,
     pub allow_repeated_defs: bool,
+    pub recomputable: BTreeSet<Value>,
 }
 
 #[derive(Clone, Default)]
@@ -33,6 +36,13 @@ pub(crate) struct DraftInst {
 pub(crate) struct DraftEdge {
     pub target: usize,
     pub arguments: Vec<Value>,
+    pub unsplittable: bool,
+}
+
+impl DraftEdge {
+    pub fn new(target: usize, arguments: Vec<Value>) -> Self {
+        Self { target, arguments, unsplittable: false }
+    }
 }
 
 impl DraftInst {
@@ -62,6 +72,7 @@ impl Draft {
             subsets: function.subsets().to_vec(),
             labels: function.labels().to_vec(),
             allow_repeated_defs: function.allow_repeated_defs,
+            recomputable: function.recomputable.clone(),
         })
     }
 
@@ -69,6 +80,7 @@ impl Draft {
         let mut function = Function::default();
         function.entry = Block::new(self.entry);
         function.allow_repeated_defs = self.allow_repeated_defs;
+        function.recomputable.clone_from(&self.recomputable);
         let mut starts = vec![Inst::new(0); self.blocks.len()];
         for &block in &self.layout {
             starts[block] = Inst::new(function.instructions().len());
@@ -80,7 +92,9 @@ impl Draft {
             let instructions = start..start + draft.instructions.len();
             let block = function.push_block(instructions, draft.parameters.iter().copied());
             for edge in &draft.edges {
-                function.push_edge(Block::new(edge.target), edge.arguments.iter().copied());
+                let id =
+                    function.push_edge(Block::new(edge.target), edge.arguments.iter().copied());
+                function.unsplittable.extend(edge.unsplittable.then_some(id));
             }
             if draft.cold {
                 function.set_cold(block);
@@ -129,6 +143,7 @@ fn read_block(function: &Function, block: Block) -> DraftBlock {
     let edges = function.edges(block).map(|edge| DraftEdge {
         target: function.target(edge).index(),
         arguments: function.arguments(edge).to_vec(),
+        unsplittable: function.unsplittable.contains(&edge),
     });
     DraftBlock {
         parameters: function.parameters(block).to_vec(),

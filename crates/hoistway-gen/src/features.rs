@@ -97,6 +97,13 @@ bitflags::bitflags! {
         const FREQUENCIES = 1 << 43;
         /// Frequencies that are zero, negative, huge or not a number.
         const EXTREME_FREQUENCIES = 1 << 44;
+
+        /// Classes with swaps.
+        const SWAPS = 1 << 45;
+        /// Values that can be recomputed.
+        const RECOMPUTABLE = 1 << 46;
+        /// Edges that cannot be split.
+        const UNSPLITTABLE_EDGES = 1 << 47;
     }
 }
 
@@ -106,6 +113,9 @@ impl Features {
         .difference(Self::FIRST_USE_COSTS)
         .difference(Self::SUBSET)
         .difference(Self::CRITICAL_EDGES)
+        .difference(Self::SWAPS)
+        .difference(Self::RECOMPUTABLE)
+        .difference(Self::UNSPLITTABLE_EDGES)
         .difference(Self::FREQUENCIES)
         .difference(Self::EXTREME_FREQUENCIES);
 

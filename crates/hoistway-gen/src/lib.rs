@@ -20,6 +20,7 @@ mod draft;
 mod features;
 mod graph;
 mod machine;
+mod marks;
 mod mutate;
 mod property;
 mod reduce;
@@ -53,7 +54,7 @@ pub struct Case {
 /// small, and a few have thousands of operands.
 pub fn generate(bytes: &[u8], allowed: Features) -> Case {
     let dice = &mut Dice::new(bytes, allowed);
-    let target = machine::generate(dice);
+    let mut target = machine::generate(dice);
     let graph = graph::generate(dice);
     let (mut draft, values) = values::generate(dice, &graph, &target);
     for block in 0..draft.blocks.len() {
@@ -66,6 +67,7 @@ pub fn generate(bytes: &[u8], allowed: Features) -> Case {
     weigh_blocks(dice, &mut draft);
     order_blocks(dice, &mut draft, graph.natural_order());
     add_labels(dice, &mut draft, &values);
+    marks::add(dice, &mut draft, &mut target.machine, &values);
     let mut document = Document::new(target.machine, draft.to_function());
     document.slots_named_by_last = dice.roll(Features::SLOTS_NAMED_BY_LAST, 2);
     Case { document, features: dice.used() }

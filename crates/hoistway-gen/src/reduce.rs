@@ -266,11 +266,13 @@ fn loosen_instructions(draft: &mut Draft, machine: &mut Machine, window: &mut Wi
 
 fn remove_hints(draft: &mut Draft, _: &mut Machine, window: &mut Window) {
     draft.labels.retain(|_| !window.selects());
+    draft.recomputable.retain(|_| !window.selects());
     let in_order = (0..draft.blocks.len()).collect();
     window.reset(&mut draft.layout, in_order);
     for block in &mut draft.blocks {
         window.reset(&mut block.cold, false);
         block.frequency.take_if(|_| window.selects());
+        block.edges.iter_mut().for_each(|edge| window.reset(&mut edge.unsplittable, false));
     }
     let repeats = |inst: &mut DraftInst| defs(inst).count() > BTreeSet::from_iter(defs(inst)).len();
     if !instructions(draft).any(repeats) {
@@ -307,6 +309,7 @@ fn simplify_machine(draft: &mut Draft, machine: &mut Machine, window: &mut Windo
     window.reset(&mut machine.preferred, machine.allocatable);
     window.reset(&mut machine.memory_registers, plain.memory_registers);
     window.reset(&mut machine.scratch, plain.scratch);
+    window.reset(&mut machine.swaps, plain.swaps);
     window.reset(&mut machine.slot_size, plain.slot_size);
     window.reset(&mut machine.first_use_cost, plain.first_use_cost);
 }

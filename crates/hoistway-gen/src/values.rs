@@ -116,7 +116,7 @@ impl Filler<'_, '_> {
                     arguments.swap(index, other);
                 }
             }
-            self.blocks[block].edges.push(DraftEdge { target, arguments });
+            self.blocks[block].edges.push(DraftEdge::new(target, arguments));
         }
     }
 

@@ -8,8 +8,8 @@ use core::ops::Range;
 use core::str::FromStr;
 
 use hoistway::{
-    Access, Allocation, Block, Constraint, Edge, Edit, Flow, Function, Inst, Label, LabelRange,
-    Machine, Operand, Position, RegisterSet, Subset, Timing, Value,
+    Access, Action, Allocation, Block, Class, Constraint, Edge, Edit, Flow, Function, Inst, Label,
+    LabelRange, Machine, Operand, Position, RegisterSet, Subset, Timing, Value,
 };
 use percent_encoding::percent_decode_str;
 
@@ -83,8 +83,8 @@ struct Parser<'a> {
     document: Document,
     allocation: Allocation,
     headers: Vec<Header<'a>>,
-    /// Targets and arguments.
-    edges: Vec<(Block, Range<usize>)>,
+    /// Whether each edge is unsplittable, its target and its arguments.
+    edges: Vec<(bool, Block, Range<usize>)>,
     /// Parameters and arguments.
     values: Vec<Value>,
     operands: Vec<Operand>,
@@ -120,7 +120,9 @@ impl<'a> Parser<'a> {
     fn line(&mut self, line: &mut Scanner<'a>) -> Result<()> {
         match line.word() {
             "op" | "branch" | "jump" | "return" => self.instruction(line),
-            "move" | "spill" | "reload" | "before" | "after" | "on" => self.edit(line),
+            "move" | "spill" | "reload" | "swap" | "recompute" | "before" | "after" | "on" => {
+                self.edit(line)
+            }
             "label" => self.label(line),
             "" if line.mark("->") => self.edges(line),
             word if scan::id("inst", word).is_some() => {
@@ -156,7 +158,7 @@ impl<'a> Parser<'a> {
                     None => return Err(line.expected("`x86_64`, `aarch64` or registers")),
                 };
             }
-            "preferred" | "memory" | "scratch" | "slot_size" | "cost" => {
+            "preferred" | "memory" | "scratch" | "slot_size" | "cost" | "swaps" => {
                 if !self.settings.contains(&"machine") {
                     return Err(start.error(format!("`{word}` must follow the `machine` line")));
                 }
@@ -164,6 +166,10 @@ impl<'a> Parser<'a> {
             }
             "entry" => document.function.entry = line.block()?,
             "repeated_defs" => document.function.allow_repeated_defs = true,
+            "recomputable" => line.each(|line| {
+                document.function.recomputable.insert(line.value()?);
+                Ok(())
+            })?,
             "slots_named_by_last" => document.slots_named_by_last = true,
             "values" => document.value_count = Some(line.number()?),
             "frame" => self.allocation.frame_size = line.number()?,
@@ -179,7 +185,7 @@ impl<'a> Parser<'a> {
         if self.settings.contains(&word) {
             return Err(start.error(format!("`{word}` is given twice")));
         }
-        if !matches!(word, "cost" | "subset") {
+        if !matches!(word, "cost" | "subset" | "recomputable") {
             self.settings.push(word);
         }
         Ok(())
@@ -253,7 +259,11 @@ impl<'a> Parser<'a> {
         loop {
             if line.keyword("clobbers") {
                 clobbers |= line.parenthesized(Scanner::registers)?;
-            } else if line.is_done() || line.mark("->") || line.word().starts_with("block") {
+            } else if line.is_done()
+                || line.mark("->")
+                || line.word().starts_with("block")
+                || line.word() == "unsplittable"
+            {
                 break;
             } else {
                 self.operand(line)?;
@@ -281,7 +291,7 @@ impl<'a> Parser<'a> {
         line.each(|line| {
             let source = self.headers.last_mut();
             source.ok_or_else(|| line.error("an edge needs a block before it"))?.edges.end += 1;
-            let edge = (line.block()?, self.value_list(line)?);
+            let edge = (line.keyword("unsplittable"), line.block()?, self.value_list(line)?);
             self.edges.push(edge);
             Ok(())
         })
@@ -289,16 +299,14 @@ impl<'a> Parser<'a> {
 
     fn edit(&mut self, line: &mut Scanner<'a>) -> Result<()> {
         let position = self.position(line)?;
-        if !["move", "spill", "reload"].iter().any(|kind| line.keyword(kind)) {
-            return Err(line.expected("`move`, `spill` or `reload`"));
-        }
-        let from = line.location()?;
-        line.expect("->")?;
-        let to = line.location()?;
-        let value = line.take(scan::value);
+        let action = action(line)?;
+        let value = match action {
+            Action::Recompute { value, .. } => Some(value),
+            _ => line.take(scan::value),
+        };
         let reason = line.take(|word| REASONS.iter().find(|reason| reason.0 == word));
         let reason = reason.unwrap_or(&REASONS[0]).1;
-        self.allocation.edits.push(Edit { position, from, to, value, reason });
+        self.allocation.edits.push(Edit { position, action, value, reason });
         Ok(())
     }
 
@@ -357,8 +365,10 @@ impl<'a> Parser<'a> {
                     .line
                     .error(format!("there is a {}, but no {block}", header.block)));
             }
-            for (target, arguments) in &self.edges[header.edges] {
-                function.push_edge(*target, self.values[arguments.clone()].iter().copied());
+            for (is_unsplittable, target, arguments) in &self.edges[header.edges] {
+                let edge =
+                    function.push_edge(*target, self.values[arguments.clone()].iter().copied());
+                function.unsplittable.extend(is_unsplittable.then_some(edge));
             }
             if header.cold {
                 function.set_cold(block);
@@ -376,6 +386,12 @@ fn adjust_machine(machine: &mut Machine, setting: &str, line: &mut Scanner) -> R
         "preferred" => machine.preferred = line.registers()?,
         "memory" => machine.memory_registers = line.registers()?,
         "slot_size" => machine.slot_size = [line.number()?, line.number()?, line.number()?],
+        "swaps" => line.each(|line| {
+            let class =
+                line.take(|word| Class::ALL.into_iter().find(|it| word.chars().eq([it.letter()])));
+            machine.swaps[class.ok_or_else(|| line.expected("`i`, `f` or `v`"))?.index()] = true;
+            Ok(())
+        })?,
         "scratch" => {
             for scratch in &mut machine.scratch {
                 if !line.is_done() && !line.keyword("none") {
@@ -389,6 +405,22 @@ fn adjust_machine(machine: &mut Machine, setting: &str, line: &mut Scanner) -> R
         }
     }
     Ok(())
+}
+
+fn action(line: &mut Scanner) -> Result<Action> {
+    if line.keyword("swap") {
+        Ok(Action::Swap(line.register()?, line.register()?))
+    } else if line.keyword("recompute") {
+        let value = line.value()?;
+        line.expect("->")?;
+        Ok(Action::Recompute { value, to: line.register()? })
+    } else if ["move", "spill", "reload"].iter().any(|kind| line.keyword(kind)) {
+        let from = line.location()?;
+        line.expect("->")?;
+        Ok(Action::Copy { from, to: line.location()? })
+    } else {
+        Err(line.expected("`move`, `spill`, `reload`, `swap` or `recompute`"))
+    }
 }
 
 fn operand(line: &mut Scanner) -> Result<Operand> {

@@ -6,8 +6,8 @@ use core::fmt::{self, Display, Formatter};
 use core::ops::Range;
 
 use hoistway::{
-    Access, Block, Constraint, Edit, EditKind, Flow, Inst, Label, LabelRange, Machine, Operand,
-    Position, Register, RegisterSet, Timing,
+    Access, Block, Class, Constraint, Edit, EditKind, Flow, Inst, Label, LabelRange, Machine,
+    Operand, Position, Register, RegisterSet, Timing,
 };
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 
@@ -46,6 +46,9 @@ impl Printer<'_, '_> {
         }
         if function.allow_repeated_defs {
             writeln!(out, "repeated_defs")?;
+        }
+        if !function.recomputable.is_empty() {
+            writeln!(out, "recomputable {}", list(&Vec::from_iter(&function.recomputable)))?;
         }
         if document.slots_named_by_last {
             writeln!(out, "slots_named_by_last")?;
@@ -148,7 +151,8 @@ impl Printer<'_, '_> {
         for (index, edge) in edges.enumerate() {
             let separator = if index == 0 { " -> " } else { ", " };
             let arguments = optional_list(function.arguments(edge));
-            write!(self.out, "{separator}{}{arguments}", function.target(edge))?;
+            let mark = if function.unsplittable.contains(&edge) { "unsplittable " } else { "" };
+            write!(self.out, "{separator}{mark}{}{arguments}", function.target(edge))?;
         }
         self.out.write_str("\n")
     }
@@ -211,6 +215,10 @@ fn machine(out: &mut Formatter<'_>, machine: &Machine) -> fmt::Result {
     if machine.slot_size != base.slot_size {
         writeln!(out, "slot_size {}", list(&machine.slot_size))?;
     }
+    if machine.swaps != base.swaps {
+        let classes = Class::ALL.into_iter().filter(|class| machine.swaps[class.index()]);
+        writeln!(out, "swaps {}", list(&Vec::from_iter(classes.map(Class::letter))))?;
+    }
     let cost = |register: Register| machine.first_use_cost[register.index()];
     let every_register = RegisterSet::from_masks([u64::MAX; 3]).iter();
     let changed = every_register.filter(|&each| cost(each) != base.first_use_cost[each.index()]);
@@ -247,13 +255,8 @@ fn operand(out: &mut Formatter<'_>, operand: Operand) -> fmt::Result {
 
 fn edit(edit: &Edit) -> impl Display {
     fmt::from_fn(move |out| {
-        let kind = match edit.kind() {
-            EditKind::Move => "move",
-            EditKind::Spill => "spill",
-            EditKind::Reload => "reload",
-        };
-        write!(out, "{kind} {} -> {}", edit.from, edit.to)?;
-        if let Some(value) = edit.value {
+        edit.action.fmt(out)?;
+        if let Some(value) = edit.value.filter(|_| edit.kind() != EditKind::Recompute) {
             write!(out, " {value}")?;
         }
         let mut words = REASONS.iter().filter(|(_, reason)| *reason == edit.reason);

@@ -35,7 +35,7 @@ pub enum Position {
     Edge(Edge),
 }
 
-/// What an edit does.
+/// The kinds of [`Action`], for statistics.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum EditKind {
     /// Copies a register to another of its class.
@@ -44,6 +44,10 @@ pub enum EditKind {
     Spill,
     /// Loads a register from a slot.
     Reload,
+    /// Exchanges two registers.
+    Swap,
+    /// Computes a value again.
+    Recompute,
 }
 
 /// Why an edit exists.
@@ -71,29 +75,94 @@ pub enum Reason {
     Temporary,
 }
 
-/// A copy that the client must insert. It never goes from memory to memory.
+/// An operation that the client must emit. It leaves all else as it is, condition flags included.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Action {
+    /// Copies a location to another, never from memory to memory.
+    Copy {
+        /// The location that it reads.
+        from: Location,
+        /// The location that it writes.
+        to: Location,
+    },
+    /// Exchanges two registers of a class that has [`Machine::swaps`](crate::Machine::swaps).
+    Swap(Register, Register),
+    /// Computes one of the [`Function::recomputable`](crate::Function::recomputable) values again.
+    Recompute {
+        /// The value.
+        value: Value,
+        /// The register that it writes.
+        to: Register,
+    },
+}
+
+impl Action {
+    fn kind(self) -> EditKind {
+        match self {
+            Action::Copy { from: Location::Slot(_), .. } => EditKind::Reload,
+            Action::Copy { to: Location::Slot(_), .. } => EditKind::Spill,
+            Action::Copy { .. } => EditKind::Move,
+            Action::Swap(..) => EditKind::Swap,
+            Action::Recompute { .. } => EditKind::Recompute,
+        }
+    }
+
+    /// The locations that it reads.
+    pub fn sources(self) -> impl Iterator<Item = Location> + Clone {
+        let sources = match self {
+            Action::Copy { from, .. } => [Some(from), None],
+            Action::Swap(first, second) => [first, second].map(|it| Some(Location::Register(it))),
+            Action::Recompute { .. } => [None, None],
+        };
+        sources.into_iter().flatten()
+    }
+
+    /// The locations that it writes, each at the same index as its source.
+    pub fn destinations(self) -> impl Iterator<Item = Location> + Clone {
+        let destinations = match self {
+            Action::Copy { to, .. } => [Some(to), None],
+            Action::Swap(first, second) => [second, first].map(|it| Some(Location::Register(it))),
+            Action::Recompute { to, .. } => [Some(Location::Register(to)), None],
+        };
+        destinations.into_iter().flatten()
+    }
+}
+
+impl fmt::Display for Action {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Action::Copy { from, to } => {
+                let word = match self.kind() {
+                    EditKind::Reload => "reload",
+                    EditKind::Spill => "spill",
+                    _ => "move",
+                };
+                write!(formatter, "{word} {from} -> {to}")
+            }
+            Action::Swap(first, second) => write!(formatter, "swap {first}, {second}"),
+            Action::Recompute { value, to } => write!(formatter, "recompute {value} -> {to}"),
+        }
+    }
+}
+
+/// Something that the client must insert between its instructions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Edit {
     /// Where it executes.
     pub position: Position,
-    /// The location that it reads.
-    pub from: Location,
-    /// The location that it writes.
-    pub to: Location,
-    /// The value that it copies, or `None` if it saves or restores a borrowed register.
+    /// What it does.
+    pub action: Action,
+    /// The value that it delivers, in a swap to the second register. `None` if it saves or restores
+    /// a borrowed register.
     pub value: Option<Value>,
     /// Why it exists.
     pub reason: Reason,
 }
 
 impl Edit {
-    /// What the edit does.
+    /// The kind of its action.
     pub fn kind(&self) -> EditKind {
-        match (self.from, self.to) {
-            (Location::Slot(_), _) => EditKind::Reload,
-            (_, Location::Slot(_)) => EditKind::Spill,
-            _ => EditKind::Move,
-        }
+        self.action.kind()
     }
 }
 
@@ -115,7 +184,7 @@ pub struct LabelRange {
 pub struct Allocation {
     /// The location of each operand; see [`Function::operand_range`](crate::Function::operand_range).
     pub locations: Vec<Location>,
-    /// The copies to insert. Those at instructions come first, by instruction number and with
+    /// The edits to insert. Those at instructions come first, by instruction number and with
     /// `Before` ahead of `After`; those on edges follow, by edge number. Edits at one position
     /// execute in this order.
     pub edits: Vec<Edit>,
@@ -123,4 +192,27 @@ pub struct Allocation {
     pub frame_size: u32,
     /// The locations of labelled variables, sorted, and disjoint within each label.
     pub label_ranges: Vec<LabelRange>,
+}
+
+impl Allocation {
+    /// The edits at `position`, in the order in which they execute.
+    pub fn edits_at(&self, position: Position) -> &[Edit] {
+        let rank = |position| match position {
+            Position::Before(inst) => (false, inst.raw(), false),
+            Position::After(inst) => (false, inst.raw(), true),
+            Position::Edge(edge) => (true, edge.raw(), false),
+        };
+        let start = self.edits.partition_point(|edit| rank(edit.position) < rank(position));
+        let rest = &self.edits[start..];
+        &rest[..rest.partition_point(|edit| edit.position == position)]
+    }
+
+    /// The edges that have edits, in ascending order. These, and no others, need a block.
+    pub fn split_edges(&self) -> impl Iterator<Item = Edge> {
+        let runs = self.edits.chunk_by(|a, b| a.position == b.position);
+        runs.filter_map(|run| match run[0].position {
+            Position::Edge(edge) => Some(edge),
+            _ => None,
+        })
+    }
 }

@@ -2,6 +2,7 @@
 
 use crate::bank::Bank;
 use crate::draft::Draft;
+use crate::extras::Extras;
 use crate::graph::Graph;
 use crate::job::Job;
 use crate::labels::{self, Labels, Record};
@@ -34,6 +35,7 @@ pub struct Allocator {
     survey: Survey,
     graph: Graph,
     stream: Stream,
+    extras: Extras,
     liveness: Liveness,
     lookahead: Lookahead,
     walk: Walk,
@@ -88,7 +90,9 @@ impl Allocator {
         } = self;
         stream.scan(function, graph, &bank)?;
         liveness.compute(graph, stream, function.instructions().len());
-        let job = Job { function, machine, survey, graph, stream, liveness, bank, effort };
+        self.extras.find(function, graph, stream);
+        let extras = &self.extras;
+        let job = Job { function, machine, survey, graph, stream, extras, liveness, bank, effort };
         lookahead.run(&job);
         #[cfg(feature = "chaos")]
         if let Some(seed) = self.chaos {

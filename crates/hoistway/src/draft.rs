@@ -17,6 +17,10 @@ pub(crate) enum Place {
     Register(Reg),
     /// The slot of this variable.
     Slot(Var),
+    /// The slot in which this parameter of a pad arrives.
+    Inbox(Var),
+    /// Where a recomputable variable comes from, and where a needless store goes.
+    Nowhere,
 }
 
 impl Place {
@@ -24,7 +28,7 @@ impl Place {
     pub fn registers(self) -> Mask {
         match self {
             Place::Register(register) => register.mask(),
-            Place::Slot(_) => Mask::EMPTY,
+            _ => Mask::EMPTY,
         }
     }
 }

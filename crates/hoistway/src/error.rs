@@ -34,6 +34,15 @@ pub enum Error {
     /// An operand's constraint makes no sense.
     #[error("operand {index} of {inst} {problem}")]
     Operand { inst: Inst, index: usize, problem: &'static str },
+    /// The copies of an unsplittable edge must precede its branch, which defines one of the values.
+    #[error(
+        "{inst} defines {value} too late for {target}: the edge between them cannot be split, \
+         so its copies must precede {inst}"
+    )]
+    DefinedTooLate { value: Value, inst: Inst, target: Block },
+    /// Two unsplittable edges join the same blocks, so the copies of both would execute.
+    #[error("{inst} passes different arguments to {target} over two edges that cannot be split")]
+    AmbiguousEdges { inst: Inst, target: Block },
     /// A value must be copied within memory, but no register could carry it.
     #[error("the machine has no {class:?} register to copy through")]
     NoRegisters { class: Class },

@@ -1,5 +1,6 @@
 //! The allocator's input: a function in flat SSA form.
 
+use alloc::collections::BTreeSet;
 use alloc::vec::Vec;
 use core::ops::Range;
 
@@ -76,6 +77,14 @@ pub struct Function {
     pub entry: Block,
     /// Whether one instruction may define a value in several operands, which then share a location.
     pub allow_repeated_defs: bool,
+    /// The values that the client can recompute in any register, from nothing and without
+    /// overwriting anything else, as it can a constant. They are recomputed instead of reloaded, and
+    /// stored only if an operand takes them from memory. Block parameters here are ignored.
+    pub recomputable: BTreeSet<Value>,
+    /// The edges into which the client cannot insert a block, such as those of an indirect branch.
+    /// They get no [`Position::Edge`](crate::Position::Edge). Where one would need it, its target
+    /// starts with every value in memory, and its copies precede the branch.
+    pub unsplittable: BTreeSet<Edge>,
     blocks: IndexVec<Block, BlockRecord>,
     instructions: IndexVec<Inst, InstRecord>,
     edges: IndexVec<Edge, EdgeRecord>,
@@ -92,6 +101,8 @@ impl Function {
     pub fn clear(&mut self) {
         self.entry = Block::default();
         self.allow_repeated_defs = false;
+        self.recomputable.clear();
+        self.unsplittable.clear();
         self.blocks.clear();
         self.instructions.clear();
         self.edges.clear();

@@ -1,6 +1,7 @@
 //! What the phases after liveness read and never change.
 
 use crate::bank::Bank;
+use crate::extras::Extras;
 use crate::graph::{Graph, NodeId};
 use crate::liveness::Liveness;
 use crate::stream::{Stream, Var};
@@ -15,6 +16,7 @@ pub(crate) struct Job<'a> {
     pub survey: &'a Survey,
     pub graph: &'a Graph,
     pub stream: &'a Stream,
+    pub extras: &'a Extras,
     pub liveness: &'a Liveness,
     pub bank: Bank,
     pub effort: Effort,
@@ -37,9 +39,12 @@ impl Job<'_> {
         self.stream.variables[var].use_count > 0
     }
 
-    /// How often the definition of `var` executes.
+    /// How often a store at the definition of `var` executes: never, if it is recomputed instead.
     #[inline]
     pub fn def_frequency(&self, var: Var) -> f32 {
+        if self.extras.is_recomputable(var) {
+            return 0.0;
+        }
         self.graph.nodes[self.stream.variables[var].node].frequency
     }
 }

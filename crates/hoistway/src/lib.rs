@@ -10,6 +10,7 @@ mod allocator;
 mod bank;
 mod draft;
 mod error;
+mod extras;
 mod function;
 mod graph;
 mod ids;
@@ -32,7 +33,7 @@ mod tuning;
 mod unreachable;
 mod walk;
 
-pub use allocation::{Allocation, Edit, EditKind, LabelRange, Location, Position, Reason};
+pub use allocation::{Action, Allocation, Edit, EditKind, LabelRange, Location, Position, Reason};
 pub use allocator::{Allocator, Effort};
 pub use error::Error;
 pub use function::{Flow, Function, Label};

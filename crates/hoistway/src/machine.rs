@@ -22,6 +22,9 @@ pub struct Machine {
     /// By [`Register::index`], the number of instructions that a function pays on each call if it
     /// writes the register at all: 2 for a callee-saved register, 0 for most others.
     pub first_use_cost: [u8; Register::COUNT],
+    /// By class, whether the client can emit an [`Action::Swap`](crate::Action::Swap). If so, swaps
+    /// resolve each cycle of copies among registers.
+    pub swaps: [bool; 3],
 }
 
 impl Machine {
@@ -34,6 +37,7 @@ impl Machine {
             scratch: [None; 3],
             slot_size: [1; 3],
             first_use_cost: [0; Register::COUNT],
+            swaps: [false; 3],
         }
     }
 

@@ -220,7 +220,10 @@ impl<F: Function + ?Sized> View for Client<'_, F> {
                 InstPosition::Before => Position::Before(point.inst().index().into()),
                 InstPosition::After => Position::After(point.inst().index().into()),
             };
-            Transfer { position, from: location(from), to: location(to) }
+            Transfer {
+                position,
+                action: hoistway::Action::Copy { from: location(from), to: location(to) },
+            }
         })
     }
 

@@ -147,8 +147,7 @@ impl Client {
             let (from, to) = (self.location(from, class)?, self.location(to, class)?);
             Ok(hoistway::Edit {
                 position,
-                from,
-                to,
+                action: hoistway::Action::Copy { from, to },
                 value: None,
                 reason: hoistway::Reason::Operand,
             })
@@ -170,9 +169,12 @@ impl Client {
                 Position::After(inst) => ProgPoint::after(Inst::new(inst.index())),
                 Position::Edge(_) => return Err(Inexpressible("an edit on an edge")),
             };
+            let hoistway::Action::Copy { from, to } = edit.action else {
+                return Err(Inexpressible("an edit that is no copy"));
+            };
             let register = |location| self.place(location, RegClass::Int).as_reg();
-            let class = edit_class(register(edit.from).or(register(edit.to)))?;
-            let (from, to) = (self.place(edit.from, class), self.place(edit.to, class));
+            let class = edit_class(register(from).or(register(to)))?;
+            let (from, to) = (self.place(from, class), self.place(to, class));
             Ok((point, Edit::Move { from, to }))
         });
         Ok(Output {

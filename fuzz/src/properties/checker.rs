@@ -1,7 +1,7 @@
 //! The checker rejects every damaged allocation that goes wrong on the abstract machine.
 
 use fastrand::Rng;
-use hoistway::{Allocation, Allocator, Effort, Location, Slot};
+use hoistway::{Action, Allocation, Allocator, Effort, Location, Register, Slot};
 use hoistway_gen::{Failure, allocate_checked, catch_panic};
 use hoistway_text::Document;
 
@@ -42,6 +42,16 @@ fn damage_and_check(document: &Document, log: &mut Log) -> Result<(), Failure> {
 fn damage(allocation: &mut Allocation, document: &Document, random: &mut Rng) {
     let Allocation { locations, edits, frame_size, .. } = allocation;
     let index = random.usize(..edits.len().max(1));
+    let other = |register: &mut Register, random: &mut Rng| {
+        let others = document.machine.allocatable.of_class(register.class());
+        *register = random.choice(others.collect::<Vec<_>>()).unwrap_or(*register);
+    };
+    if let Some(Action::Swap(_, to) | Action::Recompute { to, .. }) =
+        edits.get_mut(index).map(|edit| &mut edit.action)
+        && random.bool()
+    {
+        return other(to, random);
+    }
     match random.u8(..6) {
         0 if !edits.is_empty() => drop(edits.remove(index)),
         1 if index + 1 < edits.len() => {
@@ -51,13 +61,13 @@ fn damage(allocation: &mut Allocation, document: &Document, random: &mut Rng) {
         }
         2 if index + 1 < edits.len() => edits[index].position = edits[index + 1].position,
         _ => {
-            let ends = edits.iter_mut().flat_map(|edit| [&mut edit.from, &mut edit.to]);
+            let ends = edits.iter_mut().flat_map(|edit| match &mut edit.action {
+                Action::Copy { from, to } => vec![from, to],
+                _ => Vec::new(),
+            });
             match random.choice(locations.iter_mut().chain(ends).collect::<Vec<_>>()) {
                 Some(Location::Slot(slot)) => *slot = Slot::from_raw(random.u32(..=*frame_size)),
-                Some(Location::Register(register)) => {
-                    let others = document.machine.allocatable.of_class(register.class());
-                    *register = random.choice(others.collect::<Vec<_>>()).unwrap_or(*register);
-                }
+                Some(Location::Register(register)) => other(register, random),
                 None => {}
             }
         }

@@ -238,7 +238,8 @@ impl Subject<'_> {
         let function = &self.document.function;
         let located = function.all_operands().iter().zip(&allocation.locations);
         let defs = located.filter(|(operand, _)| operand.access == Access::Def).map(|it| *it.1);
-        let written = defs.chain(allocation.edits.iter().map(|edit| edit.to));
+        let written =
+            defs.chain(allocation.edits.iter().flat_map(|edit| edit.action.destinations()));
         let written: RegisterSet = written
             .filter_map(|location| match location {
                 Location::Register(register) => Some(register),

@@ -6,8 +6,8 @@
 //! paths, but it shares none of a checker's reasoning.
 
 use hoistway::{
-    Access, Allocation, Block, Class, Edit, Inst, Location, Operand, Position, Register, Timing,
-    Value,
+    Access, Action, Allocation, Block, Class, Edit, Inst, Location, Operand, Position, Register,
+    Timing, Value,
 };
 use hoistway_gen::Failure;
 use hoistway_text::Document;
@@ -88,7 +88,9 @@ impl Machine<'_> {
         }
         let Some(edge) = random.choice(function.edges(block)) else { return Ok(None) };
         self.seek(|position| !matches!(position, Position::Edge(at) if at >= edge));
-        self.edits_at(Position::Edge(edge))?;
+        if !function.unsplittable.contains(&edge) {
+            self.edits_at(Position::Edge(edge))?;
+        }
         let passed: Vec<u64> = function.arguments(edge).iter().map(|&it| *self.value(it)).collect();
         for (&parameter, number) in function.parameters(function.target(edge)).iter().zip(passed) {
             *self.value(parameter) = number;
@@ -105,17 +107,36 @@ impl Machine<'_> {
         while let [edit, rest @ ..] = self.pending
             && edit.position == position
         {
-            let ((Location::Register(register), _) | (_, Location::Register(register))) =
-                (edit.from, edit.to)
-            else {
-                return Err("an edit copies from slot to slot".into());
-            };
-            let number = self.read(edit.from, register.class())?;
-            self.write(edit.to, register.class(), number)?;
+            self.edit(edit.action)?;
             self.executed.edits += 1;
             self.pending = rest;
         }
         Ok(())
+    }
+
+    fn edit(&mut self, action: Action) -> Result<(), String> {
+        match action {
+            Action::Copy { from, to } => {
+                let ((Location::Register(register), _) | (_, Location::Register(register))) =
+                    (from, to)
+                else {
+                    return Err("an edit copies from slot to slot".into());
+                };
+                let number = self.read(from, register.class())?;
+                self.write(to, register.class(), number)?;
+            }
+            Action::Swap(first, second) => self.registers.swap(first.index(), second.index()),
+            Action::Recompute { value, to } => {
+                self.registers[to.index()] = self.constant(value).unwrap_or(GARBAGE);
+            }
+        }
+        Ok(())
+    }
+
+    /// The number that every def of a recomputable value yields.
+    fn constant(&self, value: Value) -> Option<u64> {
+        let is_constant = self.document.function.recomputable.contains(&value);
+        is_constant.then_some(1 << 63 | u64::from(value.number()))
     }
 
     fn instruction(&mut self, inst: Inst) -> Result<(), String> {
@@ -126,7 +147,7 @@ impl Machine<'_> {
         let defs = operands.clone().filter(|(operand, _)| operand.access == Access::Def);
         for (def, _) in defs.clone() {
             self.defs += 1;
-            *self.value(def.value) = self.defs;
+            *self.value(def.value) = self.constant(def.value).unwrap_or(self.defs);
         }
         for timing in [Timing::Early, Timing::Late] {
             for (def, location) in defs.clone().filter(|(def, _)| def.timing == timing) {

@@ -54,6 +54,7 @@ fn advance(job: &Job, link: LinkId, other: LinkId, needed: Mask, draft: &mut Dra
         let is_harmless = match transfer.to {
             Place::Register(register) => !needed.contains(register),
             Place::Slot(var) => var == transfer.var,
+            Place::Inbox(_) | Place::Nowhere => false,
         };
         if !is_harmless {
             return false;

@@ -6,7 +6,9 @@
 //! - Cost: linear in the draft, with budgets where that would not hold.
 
 mod detours;
+mod pads;
 mod prune;
+mod recompute;
 mod sequence;
 mod slots;
 mod stores;
@@ -19,8 +21,10 @@ use crate::lookahead::Lookahead;
 use crate::mask::Mask;
 use crate::output::Output;
 use crate::stream::Var;
-use crate::{Edit, Error, Position, Reason};
+use crate::{Action, Edit, Error, Position, Reason};
+use pads::Pads;
 use prune::Pruner;
+use recompute::Recomputer;
 use sequence::Sequencer;
 use slots::Slots;
 use stores::Stores;
@@ -28,6 +32,8 @@ use webs::Webs;
 
 #[derive(Default)]
 pub(crate) struct Resolver {
+    recomputer: Recomputer,
+    pads: Pads,
     webs: Webs,
     stores: Stores,
     pruner: Pruner,
@@ -43,6 +49,11 @@ impl Resolver {
         draft: &mut Draft,
         output: &mut Output,
     ) -> Result<(), Error> {
+        self.pads.clear();
+        if !job.extras.is_empty() {
+            self.pads.prepare(job, ahead, draft)?;
+            self.recomputer.run(job, draft);
+        }
         if draft.groups.is_empty()
             && draft.slot_operands.is_empty()
             && job.function.labels().is_empty()
@@ -52,8 +63,9 @@ impl Resolver {
         self.webs.join(job, ahead, draft);
         self.stores.place(job, &mut self.webs, draft);
         self.pruner.run(job, &self.stores, draft);
+        self.pads.protect(job, &self.pruner, &output.allocation.locations, draft);
         detours::avoid(job, &self.pruner, &output.allocation.locations, draft);
-        self.slots.assign(job, &mut self.webs, &self.stores, draft);
+        self.slots.assign(job, &mut self.webs, &self.stores, &self.pads, draft);
         output.open_area(job.machine, job.bank.class);
         self.emit(job, draft, output)?;
         output.close_area(self.slots.count + self.sequencer.temporaries)
@@ -61,7 +73,7 @@ impl Resolver {
 
     /// The number of the slot of `var`, if it has one.
     pub fn slot(&self, var: Var) -> Option<u32> {
-        self.slots.find(var)
+        self.slots.find(var).filter(|_| !self.pads.missing.contains(&var))
     }
 
     pub fn is_stored_at_definition(&self, var: Var) -> bool {
@@ -87,7 +99,8 @@ impl Resolver {
         let mut sequence = |group: &Group, output: &mut Output| {
             self.sequencer.run(job, &self.slots, draft, group, output)
         };
-        link_groups(true).try_for_each(|group| sequence(&draft.groups[group], output))?;
+        let mut at_tops = link_groups(true).chain(self.pads.tops.iter().copied());
+        at_tops.try_for_each(|group| sequence(&draft.groups[group], output))?;
         for &(var, register) in &self.stores.at_definition {
             let variable = &job.stream.variables[var];
             let node = &job.graph.nodes[variable.node];
@@ -102,8 +115,7 @@ impl Resolver {
             let (from, to) = (job.bank.location(register), output.slot(self.slots.of(var)));
             output.push(Edit {
                 position,
-                from,
-                to,
+                action: Action::Copy { from, to },
                 value: Some(variable.value),
                 reason: Reason::Definition,
             });

@@ -1,8 +1,8 @@
 //! Orders a parallel copy, in time linear in its size.
 //!
 //! A copy may run once nothing else waits to read its destination. What then remains is cycles,
-//! each broken through a spare register or a temporary slot. Memory reaches memory through a spare
-//! register or, if there is none, one that is borrowed and restored.
+//! each rotated by swaps or broken through a spare register or a temporary slot. Memory reaches
+//! memory through a spare register or, if there is none, one that is borrowed and restored.
 
 use alloc::vec::Vec;
 
@@ -11,13 +11,15 @@ use crate::draft::{Draft, Group, Place};
 use crate::job::Job;
 use crate::mask::{Mask, Reg};
 use crate::output::Output;
-use crate::{Edit, Error, Position, Reason, Register, Value};
+use crate::{Action, Edit, Error, Position, Reason, Register, Value};
 
 /// A register, or a slot by its number within the class.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Cell {
     Register(Reg),
     Slot(u32),
+    /// The source of recomputed values. Like memory, it reaches memory only through a register.
+    Nowhere,
 }
 
 impl Cell {
@@ -25,7 +27,8 @@ impl Cell {
     fn index(self) -> usize {
         match self {
             Cell::Register(register) => register.index(),
-            Cell::Slot(slot) => Register::PER_CLASS + slot as usize,
+            Cell::Nowhere => Register::PER_CLASS,
+            Cell::Slot(slot) => Register::PER_CLASS + 1 + slot as usize,
         }
     }
 
@@ -33,7 +36,7 @@ impl Cell {
     fn registers(self) -> Mask {
         match self {
             Cell::Register(register) => register.mask(),
-            Cell::Slot(_) => Mask::EMPTY,
+            _ => Mask::EMPTY,
         }
     }
 }
@@ -90,7 +93,7 @@ impl Sequencer {
         (self.cycle_slot, self.borrow_slot) = (None, None);
         self.ready.iter_mut().for_each(Vec::clear);
         self.traffic.clear();
-        self.traffic.resize(Register::PER_CLASS + slots as usize + TEMPORARIES, Traffic::default());
+        self.traffic.resize(Cell::Slot(slots).index() + TEMPORARIES, Traffic::default());
     }
 
     #[inline]
@@ -105,6 +108,8 @@ impl Sequencer {
         let cell = |place| match place {
             Place::Register(register) => Cell::Register(register),
             Place::Slot(var) => Cell::Slot(slots.of(var)),
+            Place::Inbox(var) => Cell::Slot(slots.inbox(var)),
+            Place::Nowhere => Cell::Nowhere,
         };
         self.tasks.clear();
         let (mut reads, mut writes) = (Mask::EMPTY, Mask::EMPTY);
@@ -155,7 +160,9 @@ impl Emitter<'_> {
         }
         self.drain()?;
         for index in 0..count {
-            if self.own.traffic[self.own.tasks[index].to.index()].writer.is_some() {
+            if self.own.traffic[self.own.tasks[index].to.index()].writer.is_some()
+                && !self.rotate(index)
+            {
                 self.break_cycle(index)?;
                 self.drain()?;
             }
@@ -192,6 +199,33 @@ impl Emitter<'_> {
             self.busy -= cell.registers() - self.finished;
             self.schedule(cell);
         }
+    }
+
+    /// Resolves the cycle of copy `index` by swaps, if it has only registers that can be swapped.
+    fn rotate(&mut self, index: usize) -> bool {
+        let class = self.job.bank.class;
+        let first = self.own.tasks[index];
+        let before = |own: &Sequencer, task: Task| {
+            let writer = own.traffic[task.from.index()].writer;
+            writer.filter(|_| task.from != first.to).map(|writer| own.tasks[writer as usize])
+        };
+        let mut cycle = core::iter::successors(Some(first), |&task| before(self.own, task));
+        if !self.job.machine.swaps[class.index()] || cycle.any(|task| self.is_memory(task.from)) {
+            return false;
+        }
+        self.give_back();
+        let mut next = Some(first);
+        while let Some(task) = next {
+            next = before(self.own, task);
+            // Each swap hands the last copy's value on, so that it ends up in place.
+            if let (Cell::Register(from), Cell::Register(to), Some(_)) = (task.from, task.to, next)
+            {
+                self.record(Action::Swap(from.in_class(class), to.in_class(class)), task);
+            }
+            self.own.traffic[task.to.index()] = Traffic::default();
+            self.finished |= task.to.registers();
+        }
+        true
     }
 
     /// Moves the source of copy `index` aside.
@@ -262,17 +296,23 @@ impl Emitter<'_> {
 
     #[inline]
     fn push(&mut self, task: Task) {
+        let bank = &self.job.bank;
         let location = |cell| match cell {
-            Cell::Register(register) => self.job.bank.location(register),
+            Cell::Register(register) => bank.location(register),
             Cell::Slot(slot) => self.output.slot(slot),
+            Cell::Nowhere => unreachable!("a value is recomputed only into a register"),
         };
-        let (from, to) = (location(task.from), location(task.to));
-        self.output.push(Edit {
-            position: self.position,
-            from,
-            to,
-            value: task.value,
-            reason: task.reason,
-        });
+        let action = match (task.from, task.to, task.value) {
+            (Cell::Nowhere, Cell::Register(to), Some(value)) => {
+                Action::Recompute { value, to: to.in_class(bank.class) }
+            }
+            (from, to, _) => Action::Copy { from: location(from), to: location(to) },
+        };
+        self.record(action, task);
+    }
+
+    #[inline]
+    fn record(&mut self, action: Action, Task { value, reason, .. }: Task) {
+        self.output.push(Edit { position: self.position, action, value, reason });
     }
 }

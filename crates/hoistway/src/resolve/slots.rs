@@ -7,6 +7,7 @@ use core::cmp::Reverse;
 
 use index_vec::IndexVec;
 
+use super::pads::Pads;
 use super::stores::Stores;
 use super::webs::Webs;
 use crate::draft::{Draft, Place};
@@ -32,6 +33,8 @@ pub(super) struct Slots {
     /// The slots in use, by the time at which they fall vacant.
     leases: BinaryHeap<Reverse<(Time, u32)>>,
     vacant: Vec<u32>,
+    /// The parameters of pads, in order. Their inboxes are the first slots.
+    inboxes: Vec<Var>,
 }
 
 impl Slots {
@@ -45,13 +48,29 @@ impl Slots {
         self.find(var).expect("each variable that touches memory gets a slot")
     }
 
-    pub fn assign(&mut self, job: &Job, webs: &mut Webs, stores: &Stores, draft: &Draft) {
+    pub fn inbox(&self, parameter: Var) -> u32 {
+        self.inboxes.partition_point(|&other| other < parameter) as u32
+    }
+
+    pub fn assign(
+        &mut self,
+        job: &Job,
+        webs: &mut Webs,
+        stores: &Stores,
+        pads: &Pads,
+        draft: &Draft,
+    ) {
         self.find_tenants(job, stores, draft);
+        self.inboxes.clear();
+        for (&(parameter, can_stay), slot) in pads.inboxes.iter().zip(0..) {
+            self.inboxes.push(parameter);
+            self.tenancies[parameter].slot = can_stay.then_some(slot);
+        }
         for &var in &self.tenants {
             let web = &mut self.tenancies[webs.representative(var)];
             web.end = web.end.max(job.stream.variables[var].end);
         }
-        self.count = 0;
+        self.count = self.inboxes.len() as u32;
         self.leases.clear();
         self.vacant.clear();
         for index in 0..self.tenants.len() {

@@ -52,7 +52,7 @@ impl Webs {
     }
 
     pub fn join(&mut self, job: &Job, ahead: &Lookahead, draft: &Draft) {
-        self.collect_affinities(draft);
+        self.collect_affinities(job, draft);
         if self.affinities.is_empty() {
             return;
         }
@@ -83,13 +83,14 @@ impl Webs {
         }
     }
 
-    fn collect_affinities(&mut self, draft: &Draft) {
+    fn collect_affinities(&mut self, job: &Job, draft: &Draft) {
         self.affinities.clear();
         for group in draft.links.iter().filter_map(|group| group.get()) {
             let group = &draft.groups[group];
             for transfer in draft.transfers_of(group) {
                 if let Place::Slot(parameter) = transfer.to
                     && parameter != transfer.var
+                    && job.extras.may_share_slot(transfer.var)
                 {
                     let (frequency, argument) = (group.frequency, transfer.var);
                     self.affinities.push(Affinity { frequency, argument, parameter });

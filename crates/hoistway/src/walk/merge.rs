@@ -50,6 +50,9 @@ impl Walker<'_> {
     /// a jump with clobbers.
     pub(super) fn allowed_on_entry(&self, node: NodeId) -> Mask {
         let (graph, function) = (self.job.graph, self.job.function);
+        if self.job.extras.is_pad(node) {
+            return Mask::EMPTY;
+        }
         graph.incoming(node).fold(self.usable, |allowed, link| {
             let jump = function.terminator(graph.nodes[graph.links[link].source].block);
             if function.has_clobbers(jump) && graph.site(function, link).0 == Site::Source {

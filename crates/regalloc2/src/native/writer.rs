@@ -2,7 +2,7 @@
 
 use alloc::vec::Vec;
 
-use hoistway::{Class, Edge, Location, Position};
+use hoistway::{Action, Class, Edge, Location, Position};
 
 use super::Input;
 use crate::error::within_limit;
@@ -41,7 +41,10 @@ impl Writer {
                 Position::After(inst) => before(inst).next(),
                 Position::Edge(edge) => return Err(unsplit(function, edge)),
             };
-            output.edits.push((point, Edit::Move { from: name(edit.from), to: name(edit.to) }));
+            let Action::Copy { from, to } = edit.action else {
+                unreachable!("the input has no swaps and no recomputable values");
+            };
+            output.edits.push((point, Edit::Move { from: name(from), to: name(to) }));
         }
 
         output.debug_locations.clear();
