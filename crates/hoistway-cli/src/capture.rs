@@ -28,7 +28,8 @@ pub struct Capture {
     target: Option<Triple>,
     /// Run the module here, and record how often each block executes. With --target, functions
     /// get the counts where their graphs are the same on both machines
-    #[arg(long)]
+    // The checker allows no edit before a function takes its arguments, not even a marker.
+    #[arg(long, conflicts_with = "check")]
     counts: bool,
     #[command(flatten)]
     settings: Settings,

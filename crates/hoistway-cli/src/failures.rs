@@ -48,3 +48,32 @@ impl Observer for Saver {
         self.report(document, format_args!("the checker rejected an allocation: {error}"));
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use hoistway_engine::Settings;
+
+    use super::*;
+
+    /// Compiles a small function, which `sabotage` sees, and returns the documents that are saved.
+    fn saved(sabotage: fn(&mut Call<'_>)) -> Vec<Document> {
+        let folder = tempfile::tempdir().unwrap();
+        let _saving = observer::register(Arc::new(Saver(folder.path().into())));
+        let _sabotaging = observer::register(Arc::new(sabotage));
+        let engine = Settings { check: true, ..Settings::default() }.engine().unwrap();
+        let module = b"(func (param i32) (result i32) (i32.mul (local.get 0) (local.get 0)))";
+        let _ = hoistway_engine::catch_panic(|| Ok(engine.precompile_module(module)?));
+        let text = |file: io::Result<std::fs::DirEntry>| std::fs::read_to_string(file?.path());
+        folder.path().read_dir().unwrap().map(|file| text(file).unwrap().parse().unwrap()).collect()
+    }
+
+    // One test, since observers are global.
+    #[test]
+    fn failures_are_saved_and_nothing_else() {
+        assert_eq!(saved(|_| {}).len(), 0);
+
+        let rejected = saved(|call| call.result.as_mut().unwrap().output.allocs.rotate_left(1));
+        assert_eq!(rejected.len(), 1);
+        assert!(rejected[0].function.all_operands().len() > 2);
+    }
+}

@@ -182,6 +182,24 @@ fn compile_reports_spills_on_every_target() {
 }
 
 #[test]
+fn the_code_depends_on_neither_the_run_nor_the_threads() {
+    // Functions of many sizes, so that each thread's buffers have a different past.
+    let function = |size: usize| {
+        let loads: String = (0..=size).map(|n| format!("(i64.load (i32.const {n}))")).collect();
+        format!("(func (result i64) {loads} call 0 {})", "i64.xor ".repeat(size))
+    };
+    let functions: String = (0..200).map(|n| function(n * 37 % 61)).collect();
+    let module = format!(r#"(import "" "" (func)) (memory 1) {functions}"#);
+    let folder = Folder::with(&[("many.wat", &module)]);
+    let image = |threads: &str| {
+        folder.runner(&format!("compile many.wat -o image --report report{threads}")).output();
+        fs::read(folder.path().join("image")).unwrap()
+    };
+    let first = image("");
+    assert!(["", " --parallel", " --parallel"].into_iter().all(|threads| image(threads) == first));
+}
+
+#[test]
 fn captured_functions_allocate_as_they_did_in_cranelift() {
     let folder = Folder::with(&[]);
     let report = folder.hoistway("compile --json --capture captured primes.wat").output();
@@ -235,7 +253,7 @@ fn block_counts_are_exact() {
             (br_if $again (i32.ne (i32.const 1000))))))"#;
     let folder = Folder::with(&[("loop.wat", module)]);
     for (name, target) in [("host", ""), ("arm", " --target aarch64-unknown-linux-gnu")] {
-        folder.runner(&format!("capture loop.wat --counts --check -o {name}{target}")).output();
+        folder.runner(&format!("capture loop.wat --counts -o {name}{target}")).output();
         let counts = |number| {
             let file = folder.path().join(format!("{name}/{number:06}.hw"));
             fs::read_to_string(file).unwrap().parse::<Document>().unwrap().counts

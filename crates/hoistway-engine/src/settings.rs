@@ -1,6 +1,6 @@
 //! The Wasmtime settings that reach the register allocator or change its input.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use target_lexicon::Triple;
 use wasmtime::{Config, Engine, RegallocAlgorithm};
 
@@ -56,6 +56,10 @@ impl Settings {
 
     /// An engine with [`Settings::config`].
     pub fn engine(&self) -> Result<Engine> {
-        Ok(Engine::new(&self.config()?)?)
+        let engine = self.config().and_then(|config| Ok(Engine::new(&config)?));
+        engine.with_context(|| match &self.target {
+            Some(target) => format!("cannot set up Wasmtime for {target}"),
+            None => "cannot set up Wasmtime".into(),
+        })
     }
 }
