@@ -113,8 +113,8 @@ impl Definitions {
         let problem = match self.0.insert(value.number(), (value, definition)) {
             None => return Ok(()),
             Some(earlier) if may_repeat && earlier == (value, definition) => return Ok(()),
-            Some((_, Definition::Operand { inst: earlier, .. }))
-                if may_repeat && earlier == inst =>
+            Some((same, Definition::Operand { inst: earlier, .. }))
+                if may_repeat && (same, earlier) == (value, inst) =>
             {
                 "is defined in two locations"
             }
