@@ -183,6 +183,7 @@ impl<F: Function + ?Sized> View for Client<'_, F> {
         self.function.branch_blockparams(block, branch, successor).iter().copied().map(value)
     }
 
+    #[inline]
     fn operands(
         &self,
         inst: hoistway::Inst,
@@ -192,9 +193,12 @@ impl<F: Function + ?Sized> View for Client<'_, F> {
         operands.map(operand).zip(locations.map(location))
     }
 
+    #[inline]
     fn clobbers(&self, inst: hoistway::Inst) -> RegisterSet {
-        let clobbers: PRegSet = self.function.inst_clobbers(Inst(inst.raw()));
-        registers(clobbers.into_iter())
+        match self.function.inst_clobbers(Inst(inst.raw())) {
+            none if none == PRegSet::empty() => RegisterSet::EMPTY,
+            clobbers => registers(clobbers.into_iter()),
+        }
     }
 
     fn subset(&self, _: Subset) -> RegisterSet {
@@ -243,6 +247,7 @@ fn saturate(number: usize) -> u32 {
     number.try_into().unwrap_or(u32::MAX)
 }
 
+#[inline]
 fn register(preg: PReg) -> Register {
     Register::new(Class::ALL[preg.class() as usize], preg.hw_enc() as u8)
 }
@@ -252,10 +257,12 @@ fn registers(pregs: impl Iterator<Item = PReg>) -> RegisterSet {
     pregs.filter(|preg| preg.index() < Register::COUNT).map(register).collect()
 }
 
+#[inline]
 fn value(vreg: VReg) -> Value {
     Value::new(vreg.vreg() as u32, Class::ALL[vreg.class() as usize])
 }
 
+#[inline]
 fn location(allocation: Allocation) -> Location {
     match allocation.as_reg() {
         Some(preg) => Location::Register(register(preg)),
@@ -263,6 +270,7 @@ fn location(allocation: Allocation) -> Location {
     }
 }
 
+#[inline]
 fn operand(operand: Operand) -> hoistway::Operand {
     hoistway::Operand {
         value: value(operand.vreg()),
