@@ -41,7 +41,8 @@ pub fn parse_all(text: &str) -> impl Iterator<Item = Result<Document>> {
 }
 
 fn lines(text: &str) -> Peekable<impl Iterator<Item = Scanner<'_>>> {
-    let scanners = text.lines().enumerate().map(|(index, line)| Scanner::new(index + 1, line));
+    let lines = text.lines().flat_map(|line| line.split('\r'));
+    let scanners = lines.enumerate().map(|(index, line)| Scanner::new(index + 1, line));
     scanners.filter(|line| !line.is_done()).peekable()
 }
 

@@ -41,6 +41,7 @@ fn spacing_and_line_ends_change_nothing() {
     let variants = [
         format!("\u{feff}{}", VERSION_1.replace('\n', "\r\n")),
         VERSION_1.replace(' ', "\t\u{a0}").replace('\n', " # note\n\n"),
+        VERSION_1.replace('\n', " # note\r"),
         VERSION_1.replace(", ", ",").replace(" -> ", "->").trim_end().to_owned(),
     ];
     for variant in variants {

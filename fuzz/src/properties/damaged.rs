@@ -34,7 +34,8 @@ pub fn test_parser(text: &str, log: &mut Log) {
                     );
                 }
                 Err(error) => {
-                    let line = text.lines().nth(error.line - 1).unwrap_or_default();
+                    let mut lines = text.lines().flat_map(|line| line.split('\r'));
+                    let line = lines.nth(error.line - 1).unwrap_or_default();
                     assert!(error.column <= line.chars().count() + 1, "{error} is out of place");
                 }
             }
