@@ -22,6 +22,9 @@ pub struct Settings {
     /// Generate debug information, for which the allocator tracks variables
     #[arg(long)]
     pub debug_info: bool,
+    /// On this machine, use no x86-64 extension beyond AVX2, so that Valgrind can run the code
+    #[arg(long)]
+    pub avx2: bool,
     /// The machine to compile for, or `None` for this one with all its extensions.
     #[arg(skip)]
     pub target: Option<Triple>,
@@ -46,6 +49,13 @@ impl Settings {
             .parallel_compilation(self.parallel);
         if let Some(target) = &self.target {
             config.target(&target.to_string())?;
+        } else if self.avx2 && cfg!(target_arch = "x86_64") {
+            let flags = cranelift_codegen::isa::lookup(Triple::host())?;
+            let is_later = |name: &&str| name.starts_with("has_avx512") || name.ends_with("vnni");
+            for name in flags.iter().map(|flag| flag.name).filter(is_later) {
+                // SAFETY: code without an extension runs wherever code with it does.
+                unsafe { config.cranelift_flag_set(name, "false") };
+            }
         }
         if self.check {
             // SAFETY: this flag adds a check and leaves the generated code as it is.
