@@ -77,9 +77,8 @@ fn test(suites: Option<&Path>, is_strict: bool) -> Result<ExitCode> {
     let each = |flag| WITH_WASMTIME.into_iter().flat_map(move |package| [flag, package]);
     run(tests(".").arg("--workspace").args(each("--exclude")))?;
     run(tests(".").arg("--release").args(each("--package")))?;
-    for workspace in ["fuzz", "bench"] {
-        run(tests(workspace).arg("--workspace"))?;
-    }
+    run(tests("fuzz").args(["--workspace", "--release"]))?;
+    run(&mut tests("bench"))?;
     run(&mut cargo("run", "examples/jit"))?;
 
     if let Some(scripts) = specification {
