@@ -35,17 +35,12 @@ pub enum Setting {
 }
 
 impl Setting {
-    fn flags(self) -> &'static [&'static str] {
-        match self {
-            Setting::Default => &[],
-            Setting::Epochs => &["--epochs"],
-            Setting::Fuel => &["--fuel"],
-            Setting::SinglePass => &["--single-pass"],
-            Setting::Aarch64 => target_flags("aarch64"),
-            Setting::DebugInfo => &["--debug-info"],
-            Setting::Checker => &["--checker"],
-            Setting::Parallel => &["--parallel"],
-        }
+    fn flags(self) -> Vec<String> {
+        let target = if self == Setting::Aarch64 { "aarch64" } else { std::env::consts::ARCH };
+        // The runner has a flag of the same name for each of the others.
+        let own =
+            (!matches!(self, Setting::Default | Setting::Aarch64)).then(|| format!("--{self}"));
+        target_flags(target).iter().map(|&flag| flag.to_owned()).chain(own).collect()
     }
 
     fn runs(self) -> bool {
@@ -122,15 +117,14 @@ fn turns(rounds: usize) -> impl Iterator<Item = [Build; 2]> {
 
 impl Plan<'_> {
     fn measure(&self, module: &Module, setting: Setting) -> Result<Pair> {
-        let folder = tempfile::tempdir()?;
+        let (folder, flags) = (tempfile::tempdir()?, setting.flags());
         let images =
             EnumMap::from_fn(|build: Build| folder.path().join(format!("{build:?}.cwasm")));
         let mut pair = Pair::from_fn(|_| Figures::UNMEASURED);
         let mut spent = 0.0;
         for builds in turns(self.rounds) {
             for build in builds {
-                let compiled =
-                    self.runners[build].compile(module, setting.flags(), &images[build])?;
+                let compiled = self.runners[build].compile(module, &flags, &images[build])?;
                 let figures = &mut pair[build];
                 figures.compile_seconds = figures.compile_seconds.min(compiled.compile_seconds);
                 figures.allocation_seconds =
@@ -144,7 +138,7 @@ impl Plan<'_> {
             }
         }
         if setting.runs() && module.entry != Entry::None {
-            self.run(module, setting.flags(), &images, &mut pair)?;
+            self.run(module, &flags, &images, &mut pair)?;
         }
         Ok(pair)
     }
@@ -152,7 +146,7 @@ impl Plan<'_> {
     fn run(
         &self,
         module: &Module,
-        flags: &[&str],
+        flags: &[String],
         images: &EnumMap<Build, PathBuf>,
         pair: &mut Pair,
     ) -> Result<()> {

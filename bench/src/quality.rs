@@ -88,7 +88,7 @@ fn ratios(measured: &Measured<'_, Executed>) -> Table {
         )
         .set(OVERHEAD, Unit::Ratio, ratio(Hoistway, Cost::wide))
         .set("Edits", Unit::Ratio, ratio(Hoistway, Cost::narrow))
-        .set("Memory overhead", Unit::Ratio, ratio(Hoistway, Cost::memory))
+        .set("Memory overhead", Unit::Percent, ratio(Hoistway, Cost::memory))
         .set("Instructions", Unit::Ratio, ratio(Hoistway, Cost::instructions));
         for other in [Quick, Fastalloc] {
             row.set(other.column(OVERHEAD), Unit::Ratio, ratio(other, Cost::wide));

@@ -75,7 +75,7 @@ impl Runner {
     }
 
     /// Compiles `module` into `image`, and verifies that this build's allocator did it.
-    pub fn compile(&self, module: &Module, flags: &[&str], image: &Path) -> Result<Compiled> {
+    pub fn compile(&self, module: &Module, flags: &[String], image: &Path) -> Result<Compiled> {
         let mut command = Command::new(&self.program);
         command.arg("compile").arg(&module.path).args(flags).arg("-o").arg(image);
         let (compiled, _): (Compiled, _) = with_report(&mut command, REMEDY)?;
@@ -85,7 +85,7 @@ impl Runner {
     }
 
     /// Runs `image`, compiled from `module`, and returns the seconds taken and the output.
-    pub fn run(&self, module: &Module, flags: &[&str], image: &Path) -> Result<(f64, Output)> {
+    pub fn run(&self, module: &Module, flags: &[String], image: &Path) -> Result<(f64, Output)> {
         let mut command = Command::new(&self.program);
         command.arg("run").arg(image).args(flags).args(workload(module));
         let (ran, output): (Ran, _) = with_report(&mut command, REMEDY)?;
@@ -93,7 +93,12 @@ impl Runner {
     }
 
     /// Runs `image` under cachegrind.
-    pub fn count(&self, module: &Module, flags: &[&str], image: &Path) -> Result<(Events, Output)> {
+    pub fn count(
+        &self,
+        module: &Module,
+        flags: &[String],
+        image: &Path,
+    ) -> Result<(Events, Output)> {
         let profile = NamedTempFile::new()?;
         let mut destination = OsString::from("--cachegrind-out-file=");
         destination.push(profile.path());
@@ -119,10 +124,12 @@ impl Runner {
     }
 }
 
-/// The runner's flags for `target`. It compiles for the host, with all its extensions, unless told.
+/// The runner's flags for `target`. Without `--target`, it uses the host's extensions.
 pub fn target_flags(target: &str) -> &'static [&'static str] {
     match target {
-        _ if target == std::env::consts::ARCH => &[],
+        // Valgrind knows no later extension.
+        "x86_64" if cfg!(target_arch = "x86_64") => &["--avx2"],
+        "aarch64" if cfg!(target_arch = "aarch64") => &[],
         "aarch64" => &["--target", "aarch64-unknown-linux-gnu"],
         _ => &["--target", "x86_64-unknown-linux-gnu"],
     }

@@ -4,6 +4,7 @@ use std::hint::black_box;
 use std::time::Instant;
 
 use anyhow::Result;
+use cpu_time::ThreadTime;
 use enum_map::EnumMap;
 use hoistway_text::Document;
 
@@ -24,10 +25,13 @@ fn unmeasured() -> Figures {
 }
 
 /// Runs `work` and returns the seconds that it took.
+///
+/// The thread's clock stops while other processes run, but reading it takes as long as allocating
+/// a tiny function. So it is read outside the wall clock, and the shorter time counts.
 pub fn seconds<T>(work: impl FnOnce() -> Result<T>) -> Result<f64> {
-    let start = Instant::now();
+    let (thread, wall) = (ThreadTime::now(), Instant::now());
     black_box(work()?);
-    Ok(start.elapsed().as_secs_f64())
+    Ok(wall.elapsed().min(thread.elapsed()).as_secs_f64())
 }
 
 struct Timing {
@@ -37,9 +41,10 @@ struct Timing {
 
 /// Times each function at its best of `rounds`.
 ///
-/// As in a compiler, the function has just been built and the context is the one that allocated
-/// the function before. The allocators take turns on each function, so they share any disturbance,
-/// and a whole round passes before the next try, so the processor cannot learn its branches.
+/// As in a compiler, the function has just been built, and the context is the one that allocated
+/// the function before. The allocators take turns after each function, so they share any
+/// disturbance. Each starts at another place in the program: Hoistway's two efforts are the same
+/// code, and one would otherwise teach the processor the other's branches.
 fn time<'a>(
     program: &'a Program,
     lineup: &Lineup,
@@ -49,21 +54,22 @@ fn time<'a>(
         (function, Timing { size: function.size(), seconds: unmeasured() })
     };
     let mut timings: Vec<_> = program.functions.iter().map(start).collect();
-    let (mut contexts, mut order) = (Contexts::default(), lineup.allocators.clone());
-    for round in 0..rounds {
-        order.clone_from(&lineup.allocators);
-        order.rotate_left(round % lineup.allocators.len());
-        for (function, timing) in &mut timings {
-            function.attempt(|document| {
-                let input = Input::new(document, &lineup.allocators)?;
-                for &allocator in &order {
-                    let took = seconds(|| contexts.run(allocator, &input))?;
-                    timing.seconds[allocator] = timing.seconds[allocator].min(took);
-                }
-                Ok(())
-            })?;
-            order.rotate_left(1);
+    let (count, mut contexts) = (timings.len(), Contexts::default());
+    let starts = (0..).map(|turn| turn * count / lineup.allocators.len());
+    let mut turns: Vec<_> = starts.zip(lineup.allocators.iter().copied()).collect();
+    for _ in 0..rounds {
+        for step in 0..count {
+            for &(start, allocator) in &turns {
+                let (function, timing) = &mut timings[(start + step) % count];
+                let took = function.attempt(|document| {
+                    let input = Input::new(document, &[allocator])?;
+                    seconds(|| contexts.run(allocator, &input))
+                })?;
+                timing.seconds[allocator] = timing.seconds[allocator].min(took);
+            }
         }
+        // No allocator always finds the caches as Ion leaves them.
+        turns.reverse();
     }
     Ok(timings)
 }
