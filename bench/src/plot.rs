@@ -19,6 +19,8 @@ const COLOURS: [(Allocator, RGBColor); 4] = [
     (Ion, RGBColor(0, 0, 0)),
 ];
 
+const TICKS: [f64; 11] = [0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 1.0, 2.0, 5.0, 10.0, 20.0];
+
 /// Both axes are logarithmic, and show costs relative to Ion's.
 pub fn draw(report: &Report, target: &str, path: &Path) -> Result<()> {
     let table = |part| {
@@ -35,11 +37,13 @@ pub fn draw(report: &Report, target: &str, path: &Path) -> Result<()> {
         if allocator == Ion { vec![(1.0, 1.0)] } else { all.filter(|(x, y)| x * y > 0.0).collect() }
     };
     ensure!(!points(Hoistway).is_empty(), "the plot needs figures for Hoistway and Ion");
-    let range = |axis: fn((f64, f64)) -> f64| {
-        let values = || COLOURS.iter().flat_map(|&(allocator, _)| points(allocator)).map(axis);
-        (values().fold(1.0, f64::min) / 1.25..values().fold(1.0, f64::max) * 1.25).log_scale()
+    let axis = |coordinate: fn((f64, f64)) -> f64| {
+        let values =
+            || COLOURS.iter().flat_map(|&(allocator, _)| points(allocator)).map(coordinate);
+        let range = values().fold(1.0, f64::min) / 1.25..values().fold(1.0, f64::max) * 1.25;
+        let ticks = TICKS.into_iter().filter(|tick| range.contains(tick)).collect();
+        range.log_scale().with_key_points(ticks)
     };
-    let ticks = || vec![0.02, 0.05, 0.1, 0.2, 0.5, 1.0, 2.0, 5.0, 10.0, 20.0];
 
     let canvas = SVGBackend::new(path, (760, 480)).into_drawing_area();
     canvas.fill(&WHITE)?;
@@ -49,10 +53,7 @@ pub fn draw(report: &Report, target: &str, path: &Path) -> Result<()> {
         .margin(16)
         .x_label_area_size(48)
         .y_label_area_size(60)
-        .build_cartesian_2d(
-            range(|(x, _)| x).with_key_points(ticks()),
-            range(|(_, y)| y).with_key_points(ticks()),
-        )?;
+        .build_cartesian_2d(axis(|(x, _)| x), axis(|(_, y)| y))?;
     chart
         .configure_mesh()
         .bold_line_style(BLACK.mix(0.1))
@@ -71,10 +72,13 @@ pub fn draw(report: &Report, target: &str, path: &Path) -> Result<()> {
         if !times.is_empty() {
             let mean = (geometric_mean(&times), geometric_mean(&overheads));
             let disc = EmptyElement::at(mean) + Circle::new((0, 0), 8, colour.filled());
-            let name =
-                if allocator == Quick { "Hoistway, quick".into() } else { allocator.to_string() };
+            // The two efforts lie close together, so their names go on different lines.
+            let (name, offset) = match allocator {
+                Quick => ("Hoistway, quick".into(), (-130, -28)),
+                _ => (allocator.to_string(), (13, -7)),
+            };
             let font = ("sans-serif", 19, FontStyle::Bold).into_font().color(&colour);
-            chart.draw_series([disc + Text::new(name, (13, -7), font)])?;
+            chart.draw_series([disc + Text::new(name, offset, font)])?;
         }
     }
     canvas.present().with_context(|| format!("cannot write {}", path.display()))

@@ -53,7 +53,8 @@ impl Report {
     }
 
     /// Rewrites what stands between `<!-- table ID -->` and `<!-- end -->` in `document`, for each
-    /// table of this run and for the id `hardware`. Also returns the ids that the run lacks.
+    /// table of this run and for the id `hardware`. `ID brief` asks for the summaries alone. Also
+    /// returns the ids that the run lacks.
     pub fn fill_in<'a>(&self, document: &'a str) -> Result<(String, Vec<&'a str>)> {
         const START: &str = "<!-- table ";
         let mut sections = document.split(START);
@@ -63,9 +64,13 @@ impl Report {
             let (id, body) = section.split_once(" -->").context("a table's marker lacks `-->`")?;
             let end = body.find("<!-- end -->");
             let end = end.with_context(|| format!("table {id} lacks `<!-- end -->`"))?;
-            let hardware = (id == "hardware").then(|| format!("Hardware: {}.", self.hardware));
+            let text = match id.strip_suffix(" brief") {
+                Some(id) => self.table(id).map(|table| table.in_brief().to_string()),
+                None if id == "hardware" => Some(format!("Hardware: {}.", self.hardware)),
+                None => self.table(id).map(Table::to_string),
+            };
             filled += START;
-            match hardware.or(self.table(id).map(Table::to_string)) {
+            match text {
                 Some(text) => filled += &format!("{id} -->\n{text}\n\n{}", &body[end..]),
                 None => {
                     missing.push(id);

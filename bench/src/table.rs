@@ -101,6 +101,13 @@ impl Table {
         Self { detail: true, ..self }
     }
 
+    /// This table without the rows that its summaries stand for.
+    pub fn in_brief(&self) -> Self {
+        let mut columns = self.columns.clone();
+        columns.retain(|column, _| self.summaries.values().any(|cells| cells.contains_key(column)));
+        Self { columns, rows: Rows::new(), ..self.clone() }
+    }
+
     pub fn row(&mut self, name: impl fmt::Display) -> Row<'_> {
         Row { columns: &mut self.columns, cells: self.rows.entry(name.to_string()).or_default() }
     }
@@ -267,6 +274,8 @@ mod tests {
 | **geometric mean** | 2.000 | 2.00x |      |
 | **worst**          | 8.000 | 0.50x |      |";
         assert_eq!(table.to_string(), expected);
+        let brief = table.in_brief().to_string();
+        assert!(brief.contains("**worst**") && !brief.contains("| a ") && !brief.contains("Size"));
     }
 
     #[test]
