@@ -1,5 +1,6 @@
 //! Guesses from a block's shape how likely a branch is to choose it.
 
+use super::search::Vertex;
 use crate::survey::Survey;
 use crate::{Block, Function, tuning};
 
@@ -32,11 +33,22 @@ fn exit_outlook(function: &Function, survey: &Survey, block: Block) -> f32 {
     }
 }
 
-/// The weight of a branch arm that starts with `block`, for what the block itself does.
+/// The weight of a branch arm that goes forward to `target`. One that skips ahead to a merge is
+/// favoured: if the guess is wrong, the copies that it causes are few beside the arm that ran.
 #[inline]
-pub(super) fn appeal(function: &Function, survey: &Survey, block: Block) -> f32 {
-    let facts = survey.blocks[block];
-    let calls = if facts.calls && facts.entries == 1 { tuning::CALLING_ARM } else { 1.0 };
-    let returns = if function.edges(block).len() == 0 { tuning::RETURNING_ARM } else { 1.0 };
-    calls * returns
+pub(super) fn appeal(target: &Vertex) -> f32 {
+    let calls = if target.must_call { tuning::CALLING_ARM } else { 1.0 };
+    let skips = if target.arrivals > 1 && !target.is_header { tuning::SKIPPING_ARM } else { 1.0 };
+    target.outlook * calls * skips
+}
+
+/// The extra weight of the first arm of `block`. A value that is tested on its own, by the branch
+/// or against itself just before, is seldom zero.
+#[inline]
+pub(super) fn first_arm(function: &Function, block: Block) -> f32 {
+    let mut backwards =
+        function.block_instructions(block).rev().map(|inst| function.operands(inst));
+    let tests_one = matches!(backwards.next(), Some([_]))
+        || matches!(backwards.next(), Some([left, right]) if left == right);
+    if tests_one { tuning::NONZERO_ARM } else { 1.0 }
 }

@@ -7,9 +7,9 @@ use alloc::vec::Vec;
 
 use index_vec::IndexVec;
 
-use super::NodeId;
 use super::nesting::Nesting;
 use super::search::{ArcId, Search, VertexId};
+use super::{NodeId, likelihood};
 use crate::ids::{Maybe, reset};
 use crate::tuning;
 
@@ -114,10 +114,12 @@ impl Order {
             home.is_some() && Some(target) != home && nesting.enclosing[target].get() != home
         };
         let (mut total, mut first, mut best) = (0.0, None, 0.0);
+        let mut bias = search.vertices[vertex].bias;
         for id in arcs.clone() {
             let arc = &search.arcs[id];
             let target = &search.vertices[arc.target];
-            let mut weight = if arc.goes_back { 1.0 } else { target.appeal };
+            let mut weight = if arc.goes_back { 1.0 } else { likelihood::appeal(target) };
+            weight *= core::mem::replace(&mut bias, 1.0);
             weight *= if arc.cold { tuning::COLD } else { 1.0 };
             weight *= if leaves(arc.target) { tuning::LOOP_EXIT } else { 1.0 };
             self.flows[id] = weight;

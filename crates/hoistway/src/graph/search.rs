@@ -21,15 +21,17 @@ pub(super) struct Vertex {
     /// The highest number in the vertex's subtree. None while the search is inside it.
     last_descendant: Maybe<VertexId>,
     pub outgoing: Span,
+    /// The extra weight of the first outgoing arc.
+    pub bias: f32,
     incoming: Maybe<ArcId>,
     /// The number of incoming arcs that do not go back.
     pub arrivals: u32,
     /// Whether some arc goes back to this vertex.
     pub is_header: bool,
     /// How ordinary the best way on from here is: near zero if all of them trap or are cold.
-    outlook: f32,
-    /// The weight of an arc to this vertex against its siblings, loops aside.
-    pub appeal: f32,
+    pub outlook: f32,
+    /// Whether every way on from here meets a call before it meets another path.
+    pub must_call: bool,
 }
 
 pub(super) struct Arc {
@@ -129,23 +131,29 @@ impl Search {
             parent,
             last_descendant: Maybe::NONE,
             outgoing,
+            bias: if outgoing.len() == 2 { likelihood::first_arm(function, block) } else { 1.0 },
             incoming: Maybe::NONE,
             arrivals: 0,
             is_header: false,
             outlook: 1.0,
-            appeal: 1.0,
+            must_call: false,
         })
     }
 
     fn finish(&mut self, function: &Function, survey: &Survey, id: VertexId) {
         let Vertex { block, outgoing, .. } = self.vertices[id];
-        let onward = self.arcs.raw[outgoing.range()].iter();
-        let best = onward.map(|arc| self.vertices[arc.target].outlook).reduce(f32::max);
+        let (mut best, mut all_call) = (None, !outgoing.is_empty());
+        for arc in &self.arcs.raw[outgoing.range()] {
+            let target = &self.vertices[arc.target];
+            best = Some(target.outlook.max(best.unwrap_or(0.0)));
+            all_call &= target.must_call;
+        }
+        let facts = survey.blocks[block];
         let last_descendant = Maybe::some(self.vertices.last_idx());
         let vertex = &mut self.vertices[id];
         vertex.last_descendant = last_descendant;
         vertex.outlook = likelihood::outlook(function, survey, block, best);
-        vertex.appeal = vertex.outlook * likelihood::appeal(function, survey, block);
+        vertex.must_call = facts.entries == 1 && (facts.calls || all_call);
     }
 }
 

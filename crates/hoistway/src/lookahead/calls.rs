@@ -9,14 +9,14 @@ use alloc::vec::Vec;
 
 use index_vec::IndexVec;
 
-use super::{Hints, Load};
+use super::Hints;
 use crate::bank::Bank;
 use crate::graph::NodeId;
 use crate::ids::{Maybe, id, reset};
 use crate::job::Job;
 use crate::mask::{Mask, Reg};
 use crate::stream::{Step, Var};
-use crate::{Register, tuning};
+use crate::tuning;
 
 id!(CallId, "call{}");
 id!(CrossingId, "crossing{}");
@@ -47,6 +47,10 @@ pub(crate) struct Calls {
     /// The registers that are free of cost or worth it.
     pub usable: Mask,
     survivors_frequency: f32,
+    /// The number of registers that are free of cost.
+    gratis: u32,
+    /// What the n-th costly register would save.
+    savings: Vec<f32>,
     /// For each call, the seats that are taken.
     seats: IndexVec<CallId, u8>,
     crossings: IndexVec<CrossingId, (CallId, Maybe<CrossingId>)>,
@@ -69,6 +73,9 @@ impl Calls {
     pub(super) fn prepare(&mut self, job: &Job) {
         reset(&mut self.stakes, job.stream.variables.len(), Stake::default());
         (self.survivors, self.survivors_frequency) = (Mask::EMPTY, 0.0);
+        self.gratis = job.bank.gratis.len();
+        self.savings.clear();
+        self.savings.resize((job.bank.allocatable - job.bank.gratis).len() as usize, 0.0);
         self.seats.clear();
         self.crossings.clear();
         self.crossers.clear();
@@ -102,9 +109,9 @@ impl Calls {
 
     /// Returns the benefit that `var` has after this use.
     #[inline]
-    pub(super) fn note_use(&mut self, var: Var, weight: f32, is_fixed: bool) -> f32 {
+    pub(super) fn note_use(&mut self, var: Var, weight: f32) -> f32 {
         let stake = &mut self.stakes[var];
-        stake.demand = stake.demand.max(reload_cost(weight, is_fixed));
+        stake.demand = stake.demand.max(weight);
         stake.benefit
     }
 
@@ -113,6 +120,17 @@ impl Calls {
     pub(super) fn note_fixed_def(&mut self, var: Var, frequency: f32) {
         let stake = &mut self.stakes[var];
         stake.benefit -= frequency.min(stake.crossed) * tuning::MOVE;
+    }
+
+    /// Notes that registers for `pressure` variables would save `saving` each.
+    #[inline]
+    pub(super) fn note_pressure(&mut self, pressure: u32, saving: f32) {
+        if pressure > self.gratis {
+            let needed = ((pressure - self.gratis) as usize).min(self.savings.len());
+            if let Some(last) = self.savings[..needed].last_mut() {
+                *last += saving;
+            }
+        }
     }
 
     /// Raises the benefit of `var` to what it saves in a loop, where uses precede calls too.
@@ -158,20 +176,15 @@ impl Calls {
         }
     }
 
-    pub(super) fn finish(&mut self, job: &Job, loads: &IndexVec<NodeId, Load>, hints: &Hints) {
+    pub(super) fn finish(&mut self, job: &Job, hints: &Hints) {
         let bank = &job.bank;
-        // The n-th entry is what the n-th costly register would save.
-        let mut savings = [0.0; Register::PER_CLASS];
         let costly = bank.allocatable - bank.gratis;
-        let gratis_seats = (self.survivors & bank.gratis).len() as usize;
-        self.take_seats(job, &mut savings[..costly.len() as usize], gratis_seats);
-        for (load, node) in loads.iter().zip(&job.graph.nodes) {
-            let excess = load.pressure.saturating_sub(bank.gratis.len()).min(costly.len());
-            for saving in &mut savings[..excess as usize] {
-                *saving += node.frequency * tuning::PRESSURE_SAVING;
-            }
+        // A register helps wherever the pressure would take it or one beyond it.
+        for index in (1..self.savings.len()).rev() {
+            self.savings[index - 1] += self.savings[index];
         }
-        self.usable = bank.gratis | worth_paying(job, costly, self.survivors, &savings);
+        self.take_seats(job, (self.survivors & bank.gratis).len() as usize);
+        self.usable = bank.gratis | worth_paying(job, costly, self.survivors, &self.savings);
         let seats = (self.usable & self.survivors).len();
         for &var in &self.crossers {
             let stake = &mut self.stakes[var];
@@ -183,7 +196,7 @@ impl Calls {
         }
     }
 
-    fn take_seats(&mut self, job: &Job, savings: &mut [f32], gratis_seats: usize) {
+    fn take_seats(&mut self, job: &Job, gratis_seats: usize) {
         for &var in &self.crossers {
             let stake = &mut self.stakes[var];
             stake.benefit += job.def_frequency(var).min(stake.crossed);
@@ -207,7 +220,7 @@ impl Calls {
             calls().for_each(|call| self.seats[call] += 1);
             stake.seat = seat;
             let register = usize::from(seat).checked_sub(gratis_seats);
-            if let Some(saving) = register.and_then(|index| savings.get_mut(index)) {
+            if let Some(saving) = register.and_then(|index| self.savings.get_mut(index)) {
                 *saving += stake.benefit;
             }
         }
@@ -220,12 +233,6 @@ impl Calls {
             }
         }
     }
-}
-
-/// What it costs to reload a variable for a use. A fixed use takes a move otherwise.
-#[inline]
-pub(crate) fn reload_cost(weight: f32, is_fixed: bool) -> f32 {
-    if is_fixed { weight * (1.0 - tuning::MOVE) } else { weight }
 }
 
 /// The first few of `costly`, survivors first, that together save the most over their cost.

@@ -25,7 +25,8 @@ pub(crate) struct Hint {
     fixed: Fixed,
     /// The variable that takes over this one's register when it dies.
     pub heir: Maybe<Var>,
-    heir_weight: f32,
+    /// How often it does.
+    pub heir_weight: f32,
     /// The first parameter among the heirs.
     pub sink: Maybe<Var>,
     /// When the last heir before that parameter dies.

@@ -4,7 +4,6 @@ use alloc::vec::Vec;
 
 use index_vec::IndexVec;
 
-use super::calls::reload_cost;
 use super::{Load, Lookahead};
 use crate::graph::LoopId;
 use crate::ids::{Span, reset};
@@ -123,16 +122,15 @@ impl Lookahead {
         let (_, end) = job.graph.extent(id);
         let iterations = job.graph.nodes[job.graph.loops[id].header].frequency;
         let uses = self.uses_of(var).iter().take_while(|next| next.time <= end);
-        let (mut weight, mut reloads, mut work) = (0.0, 0.0, 1);
+        let (mut weight, mut work) = (0.0, 1);
         for next in uses.take(self.loops.work_left.max(1)) {
             weight += next.weight.min(iterations);
-            reloads += reload_cost(next.weight.min(iterations), next.is_fixed);
             work += 1;
         }
         self.loops.work_left = self.loops.work_left.saturating_sub(work);
         if weight > 0.0 {
             self.loops.candidates.push(Candidate { var, weight });
-            self.calls.note_loop(var, calls.min(reloads));
+            self.calls.note_loop(var, calls.min(weight));
         }
     }
 }

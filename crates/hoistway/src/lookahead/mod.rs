@@ -24,7 +24,7 @@ use crate::liveness::Column;
 use crate::mask::{Mask, Reg};
 use crate::stream::{Shape, Step, Var};
 use crate::{Access, Constraint, tuning};
-pub(crate) use calls::{Calls, is_call, reload_cost};
+pub(crate) use calls::{Calls, is_call};
 pub(crate) use hints::Hints;
 pub(crate) use loops::Loops;
 
@@ -32,14 +32,13 @@ pub(crate) use loops::Loops;
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Use {
     pub time: Time,
-    /// The frequency with which the read wants a register.
+    /// What it costs if the variable has to be reloaded for this read.
     pub weight: f32,
     /// What a register that survives calls saves after this use.
     pub benefit: f32,
     /// The register that this use or a later one is fixed to, if it can be kept until then.
     pub fixed: Option<Reg>,
-    /// Whether this use itself is fixed.
-    pub is_fixed: bool,
+    pub is_argument: bool,
 }
 
 /// The uses of a variable that the sweep has passed.
@@ -93,7 +92,7 @@ impl Lookahead {
             }
         }
         self.hints.finish();
-        self.calls.finish(job, &self.loads, &self.hints);
+        self.calls.finish(job, &self.hints);
     }
 
     /// Where the uses of `var` lie in [`Lookahead::uses`].
@@ -136,7 +135,9 @@ impl Lookahead {
         for step in job.stream.steps(id).iter().rev() {
             self.sweep_step(job, id, step, &mut load);
             load.pressure = load.pressure.max(self.pressure);
+            self.calls.note_pressure(self.pressure, node.frequency * tuning::CROWDED);
         }
+        self.calls.note_pressure(load.pressure, node.frequency * tuning::PRESSURE_SAVING);
         self.loads[id] = load;
     }
 
@@ -152,7 +153,7 @@ impl Lookahead {
             }
             self.trails[argument].passed_on += weight;
             let time = job.graph.nodes[link.source].exit;
-            self.record_use(job, link.source, argument, time, weight, false);
+            self.record_use(job, link.source, argument, time, weight);
         }
     }
 
@@ -170,7 +171,7 @@ impl Lookahead {
         }
         for index in step.uses().range() {
             let var = mentions[index].var;
-            self.ends[index] = self.record_use(job, node, var, step.time, frequency, false);
+            self.ends[index] = self.record_use(job, node, var, step.time, frequency);
         }
         if let Shape::Tied(input) = step.shape {
             let input = step.uses().start as usize + usize::from(input);
@@ -203,14 +204,16 @@ impl Lookahead {
         }
         for index in step.uses().range() {
             let var = mentions[index].var;
-            if let Some(register) = fixed(index) {
-                self.hints.fix(var, register, step.time, frequency);
-            }
-            let in_memory =
-                matches!(operand(index).constraint, Constraint::Any | Constraint::Stack);
-            let weight = if in_memory { tuning::bounded(0.0) } else { frequency };
-            self.ends[index] =
-                self.record_use(job, node, var, step.time, weight, fixed(index).is_some());
+            let weight = match operand(index).constraint {
+                // A reload for a fixed use mostly replaces a move.
+                Constraint::Fixed(register) => {
+                    self.hints.fix(var, Reg::of(register), step.time, frequency);
+                    frequency * (1.0 - tuning::MOVE)
+                }
+                Constraint::Any | Constraint::Stack => tuning::bounded(0.0),
+                _ => frequency,
+            };
+            self.ends[index] = self.record_use(job, node, var, step.time, weight);
         }
         for def in step.defs().range() {
             if let Constraint::Reuse(input) = operand(def).constraint {
@@ -235,15 +238,7 @@ impl Lookahead {
 
     /// Returns whether `var` dies at this use.
     #[inline]
-    fn record_use(
-        &mut self,
-        job: &Job,
-        node: NodeId,
-        var: Var,
-        time: Time,
-        weight: f32,
-        is_fixed: bool,
-    ) -> bool {
+    fn record_use(&mut self, job: &Job, node: NodeId, var: Var, time: Time, weight: f32) -> bool {
         let trail = &mut self.trails[var];
         if trail.next != time {
             trail.dies = trail.next > job.graph.nodes[node].exit && !job.outlives(var, node);
@@ -252,9 +247,10 @@ impl Lookahead {
             self.calls.note_birth(var, trail.dies);
         }
         trail.uses.start -= 1;
-        let benefit = self.calls.note_use(var, weight, is_fixed);
+        let benefit = self.calls.note_use(var, weight);
         let fixed = self.hints.fixed(var);
-        self.uses[trail.uses.start as usize] = Use { time, weight, benefit, fixed, is_fixed };
+        let is_argument = time == job.graph.nodes[node].exit;
+        self.uses[trail.uses.start as usize] = Use { time, weight, benefit, fixed, is_argument };
         trail.dies
     }
 }

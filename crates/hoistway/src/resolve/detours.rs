@@ -62,7 +62,8 @@ fn advance(job: &Job, link: LinkId, other: LinkId, needed: Mask, draft: &mut Dra
         count += 1.0;
     }
     let (link, other) = (&job.graph.links[link], &job.graph.links[other]);
-    if count == 0.0 || count * other.frequency > link.frequency * tuning::JUMP {
+    let jump = if link.goes_back() { tuning::BACK_JUMP } else { tuning::JUMP };
+    if count == 0.0 || count * other.frequency > link.frequency * jump {
         return false;
     }
     // A pruned copy must not come back to life because the other link needs its destination.

@@ -6,6 +6,7 @@
 //! - Cost: linear in the draft, with budgets where that would not hold.
 
 mod detours;
+mod overlap;
 mod pads;
 mod prune;
 mod recompute;
@@ -22,6 +23,7 @@ use crate::mask::Mask;
 use crate::output::Output;
 use crate::stream::Var;
 use crate::{Action, Edit, Error, Position, Reason};
+use overlap::Overlap;
 use pads::Pads;
 use prune::Pruner;
 use recompute::Recomputer;
@@ -60,12 +62,12 @@ impl Resolver {
         {
             return Ok(());
         }
-        self.webs.join(job, ahead, draft);
+        self.webs.join(&Overlap { job, ahead, draft });
         self.stores.place(job, &mut self.webs, draft);
         self.pruner.run(job, &self.stores, draft);
         self.pads.protect(job, &self.pruner, &output.allocation.locations, draft);
         detours::avoid(job, &self.pruner, &output.allocation.locations, draft);
-        self.slots.assign(job, &mut self.webs, &self.stores, &self.pads, draft);
+        self.slots.assign(&Overlap { job, ahead, draft }, &mut self.webs, &self.stores, &self.pads);
         output.open_area(job.machine, job.bank.class);
         self.emit(job, draft, output)?;
         output.close_area(self.slots.count + self.sequencer.temporaries)

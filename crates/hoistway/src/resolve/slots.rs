@@ -1,5 +1,8 @@
-//! Numbers the slots of one class by a linear scan, so that webs whose intervals do not overlap
-//! use the same one.
+//! Numbers the slots of one class, in order of definition.
+//!
+//! A web holds its slot from its first member's definition to its last member's end, and the slot is
+//! vacant after that. Before the frame grows, a few held slots are tried as well: their tenants may
+//! be live only on other paths.
 
 use alloc::collections::BinaryHeap;
 use alloc::vec::Vec;
@@ -7,21 +10,37 @@ use core::cmp::Reverse;
 
 use index_vec::IndexVec;
 
+use super::overlap::Overlap;
 use super::pads::Pads;
 use super::stores::Stores;
 use super::webs::Webs;
 use crate::draft::{Draft, Place};
 use crate::graph::Time;
-use crate::ids::reset;
+use crate::ids::{Maybe, reset};
 use crate::job::Job;
 use crate::stream::Var;
+use crate::tuning;
 
 #[derive(Clone, Copy, Default)]
 struct Tenancy {
     is_wanted: bool,
-    /// For the representative of a web: when its last member dies.
-    end: Time,
     slot: Option<u32>,
+    /// The next member of the variable's web that touches memory.
+    successor: Maybe<Var>,
+    /// For the representative of a web, while the successors are linked: the earliest member so far.
+    earliest: Maybe<Var>,
+    /// The variable that moved into the slot before this one.
+    previous: Maybe<Var>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Lease {
+    /// The latest tenant, and through it the others since the slot was vacant.
+    tenants: Maybe<Var>,
+    /// The member of a web for which the slot is reserved next.
+    expected: Maybe<Var>,
+    /// When the last of the tenants so far ends.
+    end: Time,
 }
 
 #[derive(Default)]
@@ -30,9 +49,12 @@ pub(super) struct Slots {
     pub count: u32,
     tenancies: IndexVec<Var, Tenancy>,
     tenants: Vec<Var>,
-    /// The slots in use, by the time at which they fall vacant.
-    leases: BinaryHeap<Reverse<(Time, u32)>>,
+    leases: Vec<Lease>,
+    /// The leases that expect no one, by their ends. An entry is stale if its lease has changed.
+    expiries: BinaryHeap<Reverse<(Time, u32)>>,
     vacant: Vec<u32>,
+    /// The slot to try next.
+    probe: usize,
     /// The parameters of pads, in order. Their inboxes are the first slots.
     inboxes: Vec<Var>,
 }
@@ -52,36 +74,28 @@ impl Slots {
         self.inboxes.partition_point(|&other| other < parameter) as u32
     }
 
-    pub fn assign(
-        &mut self,
-        job: &Job,
-        webs: &mut Webs,
-        stores: &Stores,
-        pads: &Pads,
-        draft: &Draft,
-    ) {
-        self.find_tenants(job, stores, draft);
+    pub fn assign(&mut self, overlap: &Overlap, webs: &mut Webs, stores: &Stores, pads: &Pads) {
+        let job = overlap.job;
+        self.find_tenants(job, stores, overlap.draft);
+        for &var in self.tenants.iter().rev() {
+            self.tenancies[var].successor =
+                self.tenancies[webs.representative(var)].earliest.replace(var);
+        }
         self.inboxes.clear();
         for (&(parameter, can_stay), slot) in pads.inboxes.iter().zip(0..) {
             self.inboxes.push(parameter);
             self.tenancies[parameter].slot = can_stay.then_some(slot);
         }
-        for &var in &self.tenants {
-            let web = &mut self.tenancies[webs.representative(var)];
-            web.end = web.end.max(job.stream.variables[var].end);
-        }
-        self.count = self.inboxes.len() as u32;
         self.leases.clear();
+        self.expiries.clear();
         self.vacant.clear();
+        self.probe = 0;
         for index in 0..self.tenants.len() {
-            let (var, web) = (self.tenants[index], webs.representative(self.tenants[index]));
-            let Tenancy { end, slot, .. } = self.tenancies[web];
-            // One tick early, so that an instruction's defs never share with its inputs.
-            let start = job.stream.variables[var].defined.saturating_sub(1);
-            let slot = Some(slot.unwrap_or_else(|| self.lease(start, end)));
-            self.tenancies[web].slot = slot;
-            self.tenancies[var].slot = slot;
+            let var = self.tenants[index];
+            let slot = self.tenancies[var].slot.unwrap_or_else(|| self.find_slot(overlap, var));
+            self.move_in(job, var, slot);
         }
+        self.count = (self.inboxes.len() + self.leases.len()) as u32;
     }
 
     /// Lists the variables that touch memory, in order of definition.
@@ -105,14 +119,70 @@ impl Slots {
         self.tenants.sort_unstable();
     }
 
-    fn lease(&mut self, start: Time, end: Time) -> u32 {
-        while let Some(&Reverse((_, slot))) = self.leases.peek().filter(|lease| lease.0.0 < start) {
-            self.leases.pop();
-            self.vacant.push(slot);
+    /// A slot for the web that starts with `var`.
+    fn find_slot(&mut self, overlap: &Overlap, var: Var) -> u32 {
+        // One tick early, so that an instruction's defs never share with its inputs.
+        let start = overlap.job.stream.variables[var].defined.saturating_sub(1);
+        while let Some(&Reverse((end, index))) = self.expiries.peek().filter(|it| it.0.0 < start) {
+            self.expiries.pop();
+            let lease = &mut self.leases[index as usize];
+            if lease.end == end && lease.expected.get().is_none() && lease.tenants.get().is_some() {
+                *lease = Lease::default();
+                self.vacant.push(index);
+            }
         }
-        let slot = self.vacant.pop().unwrap_or(self.count);
-        self.count = self.count.max(slot + 1);
-        self.leases.push(Reverse((end, slot)));
-        slot
+        let index =
+            self.vacant.pop().or_else(|| self.find_gap(overlap, var)).unwrap_or_else(|| {
+                self.leases.push(Lease::default());
+                self.leases.len() as u32 - 1
+            });
+        self.inboxes.len() as u32 + index
+    }
+
+    /// A held slot in which the web that starts with `var` meets no one.
+    fn find_gap(&mut self, overlap: &Overlap, var: Var) -> Option<u32> {
+        let variables = &overlap.job.stream.variables;
+        let ends_before = |end: Time, later: Var| end + 1 < variables[later].defined;
+        let successor = self.tenancies[var].successor.get();
+        for _ in 0..self.leases.len().min(tuning::SLOT_PROBES) {
+            self.probe = if self.probe + 1 < self.leases.len() { self.probe + 1 } else { 0 };
+            let lease = self.leases[self.probe];
+            // Only a definition that has been reached can be tested against the others.
+            let has_time = match (lease.expected.get(), successor) {
+                (None, None) => true,
+                (Some(expected), None) => ends_before(variables[var].end, expected),
+                (None, Some(successor)) => ends_before(lease.end, successor),
+                (Some(_), Some(_)) => false,
+            };
+            let mut tenants = lease.tenants.chain(|tenant| self.tenancies[tenant].previous);
+            if has_time
+                && tenants.by_ref().take(tuning::SLOT_PROBES).all(|it| !overlap.is_live_at(it, var))
+                && tenants.next().is_none()
+            {
+                return Some(self.probe as u32);
+            }
+        }
+        None
+    }
+
+    fn move_in(&mut self, job: &Job, var: Var, slot: u32) {
+        let (variable, successor) = (&job.stream.variables[var], self.tenancies[var].successor);
+        let is_first = self.tenancies[var].slot.replace(slot).is_none();
+        let Some(index) = slot.checked_sub(self.inboxes.len() as u32) else { return };
+        let lease = &mut self.leases[index as usize];
+        if lease.end + 1 < variable.defined {
+            lease.tenants = Maybe::NONE;
+        }
+        self.tenancies[var].previous = lease.tenants.replace(var);
+        lease.end = lease.end.max(variable.end);
+        if let Some(successor) = successor.get() {
+            self.tenancies[successor].slot = Some(slot);
+        }
+        if !is_first || successor.get().is_some() {
+            lease.expected = successor;
+        }
+        if lease.expected.get().is_none() {
+            self.expiries.push(Reverse((lease.end, index)));
+        }
     }
 }

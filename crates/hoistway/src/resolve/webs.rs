@@ -5,10 +5,10 @@ use alloc::vec::Vec;
 
 use index_vec::IndexVec;
 
+use super::overlap::Overlap;
 use crate::draft::{Draft, Place};
 use crate::ids::{Maybe, id, reset};
 use crate::job::Job;
-use crate::lookahead::Lookahead;
 use crate::sets::Sets;
 use crate::stream::Var;
 use crate::tuning;
@@ -51,7 +51,8 @@ impl Webs {
         if self.affinities.is_empty() { var } else { self.sets.find(var) }
     }
 
-    pub fn join(&mut self, job: &Job, ahead: &Lookahead, draft: &Draft) {
+    pub fn join(&mut self, overlap: &Overlap) {
+        let Overlap { job, draft, .. } = *overlap;
         self.collect_affinities(job, draft);
         if self.affinities.is_empty() {
             return;
@@ -69,7 +70,7 @@ impl Webs {
         }
         for var in job.stream.variables.indices() {
             if self.members[var].may_share {
-                self.members[var].may_share = self.find_conflicts(job, ahead, draft, var);
+                self.members[var].may_share = self.find_conflicts(overlap, var);
             }
         }
         self.sets.reset(count);
@@ -101,7 +102,8 @@ impl Webs {
 
     /// Records the earlier members of the family of `var` that are live at its definition. Returns
     /// false if the budget ran out first.
-    fn find_conflicts(&mut self, job: &Job, ahead: &Lookahead, draft: &Draft, var: Var) -> bool {
+    fn find_conflicts(&mut self, overlap: &Overlap, var: Var) -> bool {
+        let job = overlap.job;
         let family = self.sets.find(var);
         let mut rest = self.members[family].active;
         let mut previous: Option<Var> = None;
@@ -110,7 +112,7 @@ impl Webs {
             self.work_left = work_left;
             rest = self.members[other].next_active;
             if job.stream.variables[other].end + 1 >= job.stream.variables[var].defined {
-                if is_live_at_definition(job, ahead, draft, other, var) {
+                if overlap.is_live_at(other, var) {
                     self.add_conflict(var, other);
                     self.add_conflict(other, var);
                 }
@@ -156,27 +158,4 @@ impl Webs {
             self.members[large].conflict_count += conflict_count;
         }
     }
-}
-
-/// Whether `earlier` still needs its slot when that of `var` may first be written.
-fn is_live_at_definition(
-    job: &Job,
-    ahead: &Lookahead,
-    draft: &Draft,
-    earlier: Var,
-    var: Var,
-) -> bool {
-    let variable = &job.stream.variables[var];
-    let node = variable.node;
-    if job.stream.variables[earlier].node != node && !job.is_live_in(earlier, node) {
-        return false;
-    }
-    // An instruction that writes the slot itself may do so before it has read all its inputs.
-    let from = match draft.births[var] {
-        Some(_) => variable.defined + 1,
-        None => variable.defined.saturating_sub(1),
-    };
-    let uses = ahead.uses_of(earlier);
-    let next = uses.get(uses.partition_point(|it| it.time < from));
-    job.outlives(earlier, node) || next.is_some_and(|next| next.time <= job.graph.nodes[node].exit)
 }

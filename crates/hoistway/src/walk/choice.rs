@@ -81,12 +81,18 @@ impl Walker<'_> {
     /// Whether `def` should get `register` and the still needed `input` move out, not the reverse.
     #[inline]
     pub(super) fn should_take_over(&self, def: Var, input: Var, register: Reg) -> bool {
-        let wanted = self.destination(def).or(self.ahead.hints.at_definition(def));
-        wanted == Some(register)
-            && self.own.memories[input].settled_until < self.ahead.hints.of[def].until
-            || wanted == Some(register)
-                && self.ahead.hints.of[input].sink.get().is_none()
-                && self.job.stream.variables[input].end < self.extent.1
+        let calls = &self.ahead.calls;
+        let is_sheltered = calls.stakes[input].keeps && calls.survivors.contains(register);
+        self.destination(def).or(self.ahead.hints.at_definition(def)) == Some(register)
+            && !is_sheltered
+            && !self.is_expected(input)
+    }
+
+    /// Whether the innermost loop's header has `var` in a register for the next iteration too.
+    #[inline]
+    pub(super) fn is_expected(&self, var: Var) -> bool {
+        self.own.memories[var].settled_until == self.extent.1
+            && self.job.stream.variables[var].defined < self.extent.0
     }
 
     /// Offers the registers of the arguments of `link` to later arguments of the same parameters.

@@ -58,7 +58,9 @@ impl<'a> Walker<'a> {
         let (mut nearest, mut weight) = (f32::MAX, 0.0);
         for (ticks, next) in self.uses_in_loop(var).take(tuning::USES_AHEAD) {
             weight += next.weight;
-            nearest = nearest.min(ticks as f32 * (self.frequency / weight).max(1.0));
+            let ticks =
+                if next.is_argument { ticks as f32 + self.wait_of_sink(var) } else { ticks as f32 };
+            nearest = nearest.min(ticks * (self.frequency / weight).max(1.0));
             if weight >= self.frequency {
                 break;
             }
@@ -69,6 +71,13 @@ impl<'a> Walker<'a> {
         let after_loop = self.split_uses(var, self.now + 1).1.first();
         let ticks = after_loop.map_or(self.job.stream.variables[var].end, |next| next.time);
         tuning::BEYOND_LOOP * (2.0 + ticks.saturating_sub(self.now) as f32)
+    }
+
+    /// How long the parameter that `var` is passed to waits for its first use.
+    fn wait_of_sink(&self, var: Var) -> f32 {
+        let Some(sink) = self.ahead.hints.of[var].sink.get() else { return 0.0 };
+        let defined = self.job.stream.variables[sink].defined;
+        self.ahead.uses_of(sink).first().map_or(0.0, |first| (first.time - defined) as f32)
     }
 
     /// The frequency of the store that `var` needs if it loses its registers now.
@@ -110,8 +119,7 @@ impl<'a> Walker<'a> {
         let mut uses = self.uses_in_loop(var).take(tuning::USES_AHEAD).peekable();
         let later = uses.peek().map_or(0.0, |(_, next)| next.benefit);
         let soon = uses.take_while(|&(ticks, _)| ticks <= horizon);
-        let reloads: f32 =
-            soon.map(|(_, next)| crate::lookahead::reload_cost(next.weight, next.is_fixed)).sum();
+        let reloads: f32 = soon.map(|(_, next)| next.weight).sum();
         (reloads.min(self.frequency), later)
     }
 

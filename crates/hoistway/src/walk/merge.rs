@@ -3,7 +3,7 @@
 //! The most frequent way in sets the pattern, so that the rarer ones pay for the repairs.
 
 use super::Walker;
-use crate::graph::{LinkId, NodeId, Site};
+use crate::graph::{Link, LinkId, NodeId, Site};
 use crate::mask::{Mask, Reg};
 use crate::stream::Var;
 use crate::tuning;
@@ -67,16 +67,25 @@ impl Walker<'_> {
         if !self.job.is_used(parameter) {
             return;
         }
-        let (graph, own) = (self.job.graph, &*self.own);
+        let (graph, delivered) = (self.job.graph, self.own.registers.of(argument));
+        // The register that the parameter is bound for next stands against the one it arrives in.
+        let onward = self.destination(parameter).map_or(Mask::EMPTY, Reg::mask);
+        let mut lead = self.ahead.hints.of[parameter].heir_weight.min(self.frequency);
         let mut tally = Tally::default();
-        for link in graph.incoming(node) {
-            let exit = own.exits[graph.links[link].source];
-            let holders = own.album.find(exit, self.job.stream.origin(graph, link, parameter));
-            tally.count(graph.links[link].frequency, holders, exit.clean);
+        for id in graph.incoming(node) {
+            let link = &graph.links[id];
+            let exit = self.own.exits[link.source];
+            let holders = self.own.album.find(exit, self.job.stream.origin(graph, id, parameter));
+            tally.count(self.weight_of(link), holders, exit.clean);
+            lead += if holders.intersects(onward) { link.frequency } else { 0.0 };
+            lead -= if holders.intersects(delivered) { link.frequency } else { 0.0 };
         }
         // A parameter in memory takes a store from every register, unless it shares the slot.
         if tally.absent == 0.0 || self.pays_to_keep(parameter, tally, tally.unstored) {
-            let delivered = self.own.registers.of(argument);
+            let registers = &self.own.registers;
+            let is_taken = |register| self.job.is_live_in(registers.holder(register), node);
+            let onward = onward - (onward & registers.occupied).matching(is_taken);
+            let delivered = if lead > 0.0 && !onward.is_empty() { onward } else { delivered };
             self.own.wishes.push(Wish {
                 var: parameter,
                 delivered,
@@ -84,6 +93,12 @@ impl Walker<'_> {
                 is_stored: false,
             });
         }
+    }
+
+    /// What a copy on `link` into the current node costs. However rare, it takes up code.
+    #[inline]
+    fn weight_of(&self, link: &Link) -> f32 {
+        link.frequency + self.frequency * tuning::SIZE
     }
 
     /// Keeps one register for each variable that is worth it, and decides which count as stored.
@@ -110,7 +125,7 @@ impl Walker<'_> {
             let mut tally = Tally::default();
             for link in graph.incoming(node).map(|link| &graph.links[link]) {
                 let exit = self.own.exits[link.source];
-                tally.count(link.frequency, self.own.album.find(exit, var), exit.clean);
+                tally.count(self.weight_of(link), self.own.album.find(exit, var), exit.clean);
             }
             self.weigh_resident(var, tally);
         }
@@ -130,7 +145,8 @@ impl Walker<'_> {
     /// Whether reloading `var` on the links that lack it costs less than `stores` on the others and
     /// a reload when it is needed.
     fn pays_to_keep(&mut self, var: Var, tally: Tally, stores: f32) -> bool {
-        let (soon, later) = self.demand(var);
+        let (soon, later) =
+            if self.is_expected(var) { (self.frequency, 0.0) } else { self.demand(var) };
         let stake = &self.ahead.calls.stakes[var];
         let stays = stake.keeps || stake.crossed < self.frequency * tuning::RIVAL;
         let reloads = if stake.keeps { (soon + later).min(self.frequency) } else { soon };

@@ -63,8 +63,6 @@ pub(crate) struct Walk {
     /// The variable that the current instruction's parallel copy brings to each register it fills.
     incoming: PerReg<Var>,
     wishes: Vec<Wish>,
-    /// The variables that the current instruction leaves without a register, each with its rank.
-    homeless: Vec<(Var, f32)>,
 }
 
 struct Walker<'a> {
