@@ -8,7 +8,7 @@ use hoistway_gen::{Case, Features, generate, generate_copies, generate_damaged, 
 use hoistway_text::Document;
 use serde::{Deserialize, Serialize};
 
-use crate::properties::{checker, damaged, differential, native};
+use crate::properties::{checker, damaged, differential, native, ssa};
 use crate::report::{Blame, Log};
 use crate::runners::{Programs, Runners};
 
@@ -24,6 +24,8 @@ pub enum Target {
     Native,
     /// Parallel copies on a loop's back edge.
     Copies,
+    /// SSA construction, against an interpreter.
+    Ssa,
     /// The checker against the abstract machine, on damaged allocations.
     Checker,
     /// Malformed functions.
@@ -140,6 +142,7 @@ impl Target {
         log.tally.cases += 1;
         match (self, input) {
             (Target::Native, Input::Documents(documents)) => native::test(documents, log),
+            (Target::Ssa, Input::Documents(documents)) => ssa::test(documents, log),
             (Target::Checker, Input::Documents(documents)) => checker::test(documents, log),
             (_, Input::Documents(documents)) => differential::test(documents, log),
             (Target::Parser, Input::Text(text)) => damaged::test_parser(text, log),

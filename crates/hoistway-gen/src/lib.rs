@@ -25,6 +25,7 @@ mod mutate;
 mod property;
 mod reduce;
 pub mod shapes;
+mod ssa;
 mod values;
 
 use hoistway::{Class, Inst, Label, Value};
@@ -36,6 +37,7 @@ pub use features::Features;
 pub use mutate::generate_damaged;
 pub use property::{Failure, allocate_checked, catch_panic};
 pub use reduce::reduce;
+pub use ssa::check_ssa;
 
 use dice::Dice;
 use draft::Draft;

@@ -2,7 +2,7 @@
 
 use hoistway::{Allocator, Effort};
 use hoistway_gen::{
-    Case, Features, allocate_checked, generate, generate_copies, reduce, seeded_bytes,
+    Case, Features, allocate_checked, check_ssa, generate, generate_copies, reduce, seeded_bytes,
 };
 use hoistway_text::Document;
 
@@ -39,6 +39,29 @@ fn functions_with_every_feature_are_allocated_correctly() {
 #[test]
 fn parallel_copies_are_resolved_correctly() {
     assert_correct(500, generate_copies);
+}
+
+#[test]
+fn parallel_copies_are_resolved_correctly_with_swaps() {
+    assert_correct(300, |bytes| {
+        let mut case = generate_copies(bytes);
+        case.document.machine.swaps = [true; 3];
+        case
+    });
+}
+
+#[test]
+fn functions_compute_the_same_in_ssa_form() {
+    let (mut refused, mut parameters) = (0, 0);
+    for seed in 0..1000 {
+        let document = generate(&seeded_bytes(seed), Features::all()).document;
+        match check_ssa(&document, seed) {
+            Ok(Some(count)) => parameters += count,
+            Ok(None) => refused += 1,
+            Err(failure) => panic!("seed {seed}: {}", failure.message),
+        }
+    }
+    assert!((30..500).contains(&refused) && parameters > 1000, "{refused}, {parameters}");
 }
 
 #[test]

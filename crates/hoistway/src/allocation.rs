@@ -14,6 +14,17 @@ pub enum Location {
     Slot(Slot),
 }
 
+impl Location {
+    /// The register, if this is one.
+    #[inline]
+    pub fn register(self) -> Option<Register> {
+        match self {
+            Location::Register(register) => Some(register),
+            Location::Slot(_) => None,
+        }
+    }
+}
+
 impl fmt::Display for Location {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

@@ -8,6 +8,8 @@ extern crate alloc;
 mod allocation;
 mod allocator;
 mod bank;
+mod builder;
+mod convention;
 mod draft;
 mod error;
 mod extras;
@@ -35,6 +37,8 @@ mod walk;
 
 pub use allocation::{Action, Allocation, Edit, EditKind, LabelRange, Location, Position, Reason};
 pub use allocator::{Allocator, Effort};
+pub use builder::{Builder, Placement, Program, ProgramError};
+pub use convention::Convention;
 pub use error::Error;
 pub use function::{Flow, Function, Label};
 pub use ids::{Block, Edge, Inst, Slot};

@@ -224,7 +224,7 @@ fn share(target: Target) -> f64 {
     match target {
         Target::Allocator | Target::Native => 8.0,
         Target::CraneliftX86_64 | Target::CraneliftAarch64 | Target::Wasmtime => 6.0,
-        Target::Copies | Target::Checker | Target::Malformed => 1.0,
+        Target::Copies | Target::Ssa | Target::Checker | Target::Malformed => 1.0,
         Target::Parser => 0.5,
     }
 }

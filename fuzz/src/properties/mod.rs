@@ -5,6 +5,7 @@ pub mod damaged;
 pub mod differential;
 mod execute;
 pub mod native;
+pub mod ssa;
 
 use std::hash::BuildHasher;
 

@@ -15,6 +15,10 @@ pub(super) struct Dominance {
 }
 
 impl Dominance {
+    pub fn numbers(self) -> core::ops::Range<u32> {
+        self.first..self.first + self.size
+    }
+
     #[inline]
     pub fn covers(self, other: Self) -> bool {
         other.first.wrapping_sub(self.first) < self.size

@@ -139,6 +139,11 @@ impl Graph {
         self.nodes[dominator].dominance.covers(self.nodes[node].dominance)
     }
 
+    /// The nodes that `node` dominates, itself first, by their numbers in a preorder of that tree.
+    pub fn dominated(&self, node: NodeId) -> core::ops::Range<u32> {
+        self.nodes[node].dominance.numbers()
+    }
+
     #[inline]
     pub fn outgoing(&self, node: NodeId) -> &[Link] {
         &self.links.raw[self.nodes[node].outgoing.range()]
