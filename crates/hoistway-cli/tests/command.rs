@@ -267,3 +267,24 @@ fn block_counts_are_exact() {
     }
     folder.runner("capture loop.wat -o host").fails_with("host is not empty");
 }
+
+#[test]
+fn view_reduce_and_doctor() {
+    let unsatisfiable = "machine p0\nblock0:\nop def v0\nop def v1, def v2\nreturn v0";
+    let folder =
+        Folder::with(&[("good.hw", "machine p0\nblock0:\nreturn"), ("bad.hw", unsatisfiable)]);
+    assert_eq!(folder.hoistway("view good.hw").output(), "wrote hoistway.html\n");
+    assert!(fs::read_to_string(folder.path().join("hoistway.html")).unwrap().contains("good.hw"));
+    folder.hoistway("view bad.hw").fails_with("nothing to show");
+    folder.hoistway("view good.hw -o bad.hw").fails_with("does not end in .html");
+
+    let mut reduce = Command::new(env!("CARGO_BIN_EXE_hoistway"));
+    reduce.args(["reduce", "bad.hw", "--", env!("CARGO_BIN_EXE_hoistway"), "alloc"]);
+    assert!(reduce.current_dir(folder.path()).output().unwrap().status.success());
+    let reduced = fs::read_to_string(folder.path().join("bad.reduced.hw")).unwrap();
+    assert!(reduced.contains("v2i") && !reduced.contains("v0i"), "{reduced}");
+
+    folder.hoistway("doctor").fails_with("could not find `Cargo.toml`");
+    let doctor = Command::new(env!("CARGO_BIN_EXE_hoistway")).arg("doctor").output().unwrap();
+    assert!(doctor.status.success() && doctor.stdout.ends_with(b"The swap is in effect.\n"));
+}

@@ -1,6 +1,7 @@
 //! The `hoistway` command.
 
 mod text;
+mod tools;
 mod wasm;
 
 use std::io::{self, Write};
@@ -18,6 +19,9 @@ enum Command {
     Compile(wasm::Compile),
     Alloc(text::Alloc),
     Check(text::Check),
+    View(tools::View),
+    Reduce(tools::Reduce),
+    Doctor(tools::Doctor),
 }
 
 fn main() -> ExitCode {
@@ -27,6 +31,9 @@ fn main() -> ExitCode {
         Command::Compile(compile) => compile.execute(),
         Command::Alloc(alloc) => alloc.execute(),
         Command::Check(check) => check.execute(),
+        Command::View(view) => view.execute(),
+        Command::Reduce(reduce) => reduce.execute(),
+        Command::Doctor(doctor) => doctor.execute(),
     })
 }
 

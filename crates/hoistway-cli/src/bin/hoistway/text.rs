@@ -86,7 +86,7 @@ fn check(document: &Document) -> Result<()> {
 
 /// Gives `action` each function with a name for it, and prints its errors. Returns how many
 /// functions there were and how many failed. A file that cannot be parsed ends the work.
-fn for_each_document(
+pub fn for_each_document(
     paths: &[PathBuf],
     mut action: impl FnMut(&str, Document) -> Result<()>,
 ) -> Result<(usize, usize)> {
