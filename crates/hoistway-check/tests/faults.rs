@@ -61,6 +61,33 @@ faults! {
         "block0:; return; block1:; return v9:p1@{p1|p0}" => "not its fixed register",
 }
 
+// Swaps, recomputations and unsplittable edges.
+faults! {
+    swap_without_swaps:
+        "swaps {i|f}; block0:; op def v0@p0; swap p0 p1; return v0@p1" => "class without swaps",
+    swap_with_memory:
+        "swaps i; block0:; op def v0:p8@p8; swap p0 {p1|p8}; return" => "not have two registers",
+    swap_across_classes: "swaps i f; block0:; swap p0 {p1|p1f}; return" => "wrong class",
+    swap_moves_both:
+        "swaps i; block0:; op def v0@p0 def v1@p1; swap p0 p1; return v0@p1 v1@{p0|p1}"
+        => "expects v1i in p1i",
+    recompute_unmarked:
+        "recomputable {v0|v1}; block0:; op def v0@p0; recompute v0 -> p1; return v0@p1"
+        => "not recomputable",
+    recompute_parameter:
+        "recomputable v0 v1; block0:; op def v0@p0; jump block1(v0); block1(v1):;
+        recompute {v0|v1} -> p1; return v1@p1" => "not recomputable",
+    recompute_other_value:
+        "recomputable v0 v1; block0:; op def v0@p0 def v1@p1; recompute {v0|v1} -> p2; return v0@p2"
+        => "the recomputation of v1i in p2i before inst1 has overwritten",
+    recompute_one_of_two_arguments:
+        "recomputable v0; block0:; op def v0@p0 def v1@p1; branch -> block1(v0) block1({v0|v1});
+        block1(v2):; recompute v0 -> p2; return v2@p2" => "has overwritten",
+    unsplittable_edge:
+        "block0:; op def v0@p0; branch -> {|unsplittable} block1 block1; block1:; return v0@p0;
+        on edge0 move p0 -> p1" => "cannot be split",
+}
+
 // Collisions within an instruction. The defs are dead, so no later read would notice.
 faults! {
     early_def_over_use:

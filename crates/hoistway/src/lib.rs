@@ -1,4 +1,7 @@
 //! A fast SSA register allocator.
+//!
+//! A compiler with mutable variables starts at [`Builder`], and one that has SSA form at
+//! [`Function`]. [`Convention`] has ready machines. The manual is `docs/library.md`.
 
 #![no_std]
 #![forbid(unsafe_code)]
@@ -45,3 +48,7 @@ pub use ids::{Block, Edge, Inst, Slot};
 pub use machine::Machine;
 pub use operand::{Access, Constraint, Operand, Subset, Timing, Value};
 pub use register::{Class, Register, RegisterSet};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/library.md")]
+struct Manual;
