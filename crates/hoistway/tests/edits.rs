@@ -39,6 +39,19 @@ fn an_operand_in_memory_still_gets_its_store() {
 }
 
 #[test]
+fn an_operand_that_may_be_in_memory_is_recomputed_in_a_free_register() {
+    let text = "machine p0; recomputable v0; block0:; op def v0; op clobbers(p0); return v0:any";
+    assert_eq!(kinds(&allocate(text).unwrap()), [EditKind::Recompute]);
+}
+
+#[test]
+fn a_copy_does_not_push_another_input_into_memory() {
+    let text = "machine p0-p2; block0:; op def v0:p0 def v1:p1; op def v2:reuse(1) v1 v0:any;
+        return v1 v2";
+    assert_eq!(kinds(&allocate(text).unwrap()), [EditKind::Move]);
+}
+
+#[test]
 fn a_recomputable_value_is_evicted_first() {
     // By distance alone, v1 would go.
     let text = "machine p0-p1; recomputable v0; block0:; op def v0 def v1; op def v2; op v2;

@@ -36,6 +36,9 @@ impl Walker<'_> {
             plan.kept -= self.own.registers.of(self.job.stream.mentions[index].var);
         }
         self.assign_requests(step, &plan)?;
+        if !self.job.extras.is_empty() {
+            self.seat_constants(&plan);
+        }
         self.fetch_inputs(step, &mut plan);
         self.assign_optional(&plan);
         self.shelter_survivors(&mut plan);
@@ -120,11 +123,21 @@ impl Walker<'_> {
         if free.is_empty() {
             return self.victim(open);
         }
+        if request.is_early() && free.intersects(self.dying_inputs(plan)) {
+            free = free.avoid(self.optional_inputs());
+        }
         match (request.output, request.input) {
             (Some(def), _) => self.choose_for_def(def, free),
             (None, Some(input)) => self.choose_for_reload(input, free.prefer(plan.clobbers)),
             (None, None) => unreachable!("a request for a register has an operand"),
         }
+    }
+
+    /// The registers of the inputs that will be read from memory if they lose them.
+    fn optional_inputs(&self) -> Mask {
+        let optional = self.own.requests.list.iter().filter(|request| request.takes_slot);
+        let inputs = optional.filter_map(|request| request.input);
+        inputs.fold(Mask::EMPTY, |all, var| all | self.own.registers.of(var))
     }
 
     /// The registers of the variables that die here.
@@ -161,7 +174,7 @@ impl Walker<'_> {
     fn assign_optional(&mut self, plan: &Plan) {
         for index in 0..self.own.requests.list.len() {
             let request = self.own.requests.list[index];
-            if !request.takes_slot {
+            if !request.takes_slot || request.register.is_some() {
                 continue;
             }
             let open = self.own.requests.open(&request) & self.usable;

@@ -11,6 +11,7 @@
 //! (CC 2010). As the walk emits locations and not code, neither needs the SSA form repaired.
 
 mod choice;
+mod constants;
 mod constrained;
 mod eviction;
 mod header;
