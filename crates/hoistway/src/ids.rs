@@ -183,6 +183,12 @@ impl<I: Idx> Maybe<I> {
         (self.0 != u32::MAX).then(|| I::from_usize(self.0 as usize))
     }
 
+    /// The id's index or, for none, one that no table reaches.
+    #[inline]
+    pub fn index_or_max(self) -> usize {
+        self.0 as usize
+    }
+
     /// Makes `id` the head of the linked list that starts here, and returns the old head.
     #[inline]
     pub fn replace(&mut self, id: I) -> Self {

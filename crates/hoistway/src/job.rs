@@ -3,7 +3,7 @@
 use crate::bank::Bank;
 use crate::extras::Extras;
 use crate::graph::{Graph, NodeId};
-use crate::liveness::Liveness;
+use crate::liveness::{Liveness, Row};
 use crate::stream::{Stream, Var};
 use crate::survey::Survey;
 use crate::{Effort, Function, Machine};
@@ -22,16 +22,21 @@ pub(crate) struct Job<'a> {
     pub effort: Effort,
 }
 
-impl Job<'_> {
+impl<'a> Job<'a> {
+    #[inline(always)]
+    pub fn row(&self, node: NodeId) -> Row<'a> {
+        self.liveness.row(self.graph, self.stream, node)
+    }
+
     #[inline]
     pub fn is_live_in(&self, var: Var, node: NodeId) -> bool {
-        self.liveness.is_live_in(self.graph, self.stream, var, node)
+        self.row(node).is_live_in(var)
     }
 
     /// Whether `var`, which is live or defined somewhere in `node`, is still live after it.
     #[inline]
     pub fn outlives(&self, var: Var, node: NodeId) -> bool {
-        self.liveness.outlives(self.graph, self.stream, var, node)
+        self.row(node).outlives(var)
     }
 
     #[inline]

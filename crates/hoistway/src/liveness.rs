@@ -11,7 +11,7 @@
 
 use alloc::vec::Vec;
 
-use index_vec::IndexVec;
+use index_vec::{IndexSlice, IndexVec};
 
 use crate::graph::{Graph, NodeId};
 use crate::ids::{Maybe, id, reset};
@@ -20,8 +20,13 @@ use crate::tuning;
 
 id!(pub(crate) Column, "column{}");
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 struct Tenant {
+    /// The node of the definition.
+    node: NodeId,
+    /// The number of later nodes that its interval reaches.
+    reach: u32,
+    /// Any column will do for a variable that reaches no other node.
     column: Maybe<Column>,
     next_ending: Maybe<Var>,
 }
@@ -43,37 +48,21 @@ pub(crate) struct Liveness {
     matrix: Vec<Word>,
     /// The words in a row.
     width: usize,
-    /// Whether the budget left some variable without a column.
-    pub is_approximate: bool,
 }
 
 impl Liveness {
     pub fn compute(&mut self, graph: &Graph, stream: &Stream, instructions: usize) {
         let budget = instructions * tuning::LIVENESS_WORDS / graph.nodes.len();
         self.assign_columns(graph, stream, budget.max(tuning::LIVENESS_WORDS) * 64);
-        if self.width > 0 && !self.solve(graph, stream) {
+        if !stream.imports.is_empty() && !self.solve(graph, stream) {
             self.assign_columns(graph, stream, 0);
         }
     }
 
-    #[inline]
-    pub fn is_live_in(&self, graph: &Graph, stream: &Stream, var: Var, node: NodeId) -> bool {
-        let variable = &stream.variables[var];
-        variable.node < node
-            && node <= variable.last_node
-            && self
-                .test(var, node, |word| word.live_in)
-                .unwrap_or_else(|| graph.dominates(variable.node, node))
-    }
-
-    /// Whether `var`, which is live or defined somewhere in `node`, is still live after it.
-    #[inline]
-    pub fn outlives(&self, graph: &Graph, stream: &Stream, var: Var, node: NodeId) -> bool {
-        let variable = &stream.variables[var];
-        variable.node < variable.last_node
-            && self
-                .test(var, node, |word| word.live_out)
-                .unwrap_or_else(|| variable.end >= graph.nodes[node].exit)
+    #[inline(always)]
+    pub fn row<'a>(&'a self, graph: &'a Graph, stream: &'a Stream, node: NodeId) -> Row<'a> {
+        let words = &self.matrix[node.index() * self.width..][..self.width];
+        Row { node, words, tenants: &self.tenants, graph, stream }
     }
 
     /// The number of columns.
@@ -88,26 +77,6 @@ impl Liveness {
         vars.filter_map(|var| Some((var, self.tenants[var].column.get()?)))
     }
 
-    #[inline]
-    pub fn count_live_out(&self, node: NodeId) -> u32 {
-        self.row(node).iter().map(|word| word.live_out.count_ones()).sum()
-    }
-
-    #[inline]
-    pub fn live_in(&self, node: NodeId) -> impl Iterator<Item = Column> {
-        set_columns(self.row(node).iter().map(|word| word.live_in))
-    }
-
-    #[inline]
-    pub fn live_out(&self, node: NodeId) -> impl Iterator<Item = Column> {
-        set_columns(self.row(node).iter().map(|word| word.live_out))
-    }
-
-    #[inline]
-    fn row(&self, node: NodeId) -> &[Word] {
-        &self.matrix[node.index() * self.width..][..self.width]
-    }
-
     /// The index of the word of `node` that has the column of `var`, and the column's bit.
     #[inline]
     fn cell(&self, var: Var, node: NodeId) -> Option<(usize, u64)> {
@@ -115,15 +84,14 @@ impl Liveness {
         Some((node.index() * self.width + column / 64, 1 << (column % 64)))
     }
 
-    #[inline]
-    fn test(&self, var: Var, node: NodeId, part: impl Fn(&Word) -> u64) -> Option<bool> {
-        self.cell(var, node).map(|(word, bit)| part(&self.matrix[word]) & bit != 0)
-    }
-
     fn assign_columns(&mut self, graph: &Graph, stream: &Stream, limit: usize) {
-        reset(&mut self.tenants, stream.variables.len(), Tenant::default());
+        self.tenants.clear();
+        self.tenants.extend(stream.variables.iter().map(|variable| {
+            let (node, reach) = (variable.node, variable.last_node.raw() - variable.node.raw());
+            let column = if reach == 0 { Maybe::some(Column::new(0)) } else { Maybe::NONE };
+            Tenant { node, reach, column, next_ending: Maybe::NONE }
+        }));
         reset(&mut self.ending, graph.nodes.len(), Maybe::NONE);
-        self.is_approximate = false;
         let mut vacant = core::mem::take(&mut self.vacant);
         vacant.clear();
         let (mut columns, mut swept) = (0, NodeId::new(0));
@@ -139,22 +107,22 @@ impl Liveness {
             let is_long =
                 (variable.last_node - variable.node.index()).index() > tuning::SHORT_INTERVAL;
             if columns - vacant.len() >= if is_long { limit - limit / 4 } else { limit } {
-                self.is_approximate = true;
                 continue;
             }
             let column = vacant.pop().unwrap_or_else(|| Column::new(columns));
             columns = columns.max(column.index() + 1);
             let next_ending = self.ending[variable.last_node].replace(var);
-            self.tenants[var] = Tenant { column: Maybe::some(column), next_ending };
+            self.tenants[var] =
+                Tenant { column: Maybe::some(column), next_ending, ..self.tenants[var] };
         }
         self.vacant = vacant;
-        self.width = columns.div_ceil(64);
+        self.width = columns.div_ceil(64).max(1);
+        self.matrix.clear();
+        self.matrix.resize(graph.nodes.len() * self.width, Word::default());
     }
 
     /// Returns false if an irreducible graph needs too many sweeps.
     fn solve(&mut self, graph: &Graph, stream: &Stream) -> bool {
-        self.matrix.clear();
-        self.matrix.resize(graph.nodes.len() * self.width, Word::default());
         for &(var, node) in &stream.imports {
             let def = self.cell(var, stream.variables[var].node);
             if let Some(((used, bit), (defined, _))) = self.cell(var, node).zip(def) {
@@ -205,6 +173,60 @@ impl Liveness {
             }
         }
     }
+}
+
+/// The liveness at the two ends of one node.
+#[derive(Clone, Copy)]
+pub(crate) struct Row<'a> {
+    node: NodeId,
+    words: &'a [Word],
+    tenants: &'a IndexSlice<Var, [Tenant]>,
+    graph: &'a Graph,
+    stream: &'a Stream,
+}
+
+impl<'a> Row<'a> {
+    #[inline(always)]
+    pub fn is_live_in(&self, var: Var) -> bool {
+        let tenant = &self.tenants[var];
+        let is_reached = self.node.raw().wrapping_sub(tenant.node.raw() + 1) < tenant.reach;
+        is_reached
+            & match self.words.get(tenant.column.index_or_max() / 64) {
+                Some(word) => has(word.live_in, tenant),
+                None => self.graph.dominates(tenant.node, self.node),
+            }
+    }
+
+    /// Whether `var`, which is live or defined somewhere in the node, is still live after it.
+    #[inline(always)]
+    pub fn outlives(&self, var: Var) -> bool {
+        let tenant = &self.tenants[var];
+        (tenant.reach > 0)
+            & match self.words.get(tenant.column.index_or_max() / 64) {
+                Some(word) => has(word.live_out, tenant),
+                None => self.stream.variables[var].end >= self.graph.nodes[self.node].exit,
+            }
+    }
+
+    #[inline]
+    pub fn count_live_out(&self) -> u32 {
+        self.words.iter().map(|word| word.live_out.count_ones()).sum()
+    }
+
+    #[inline]
+    pub fn live_in(&self) -> impl Iterator<Item = Column> + use<'a> {
+        set_columns(self.words.iter().map(|word| word.live_in))
+    }
+
+    #[inline]
+    pub fn live_out(&self) -> impl Iterator<Item = Column> + use<'a> {
+        set_columns(self.words.iter().map(|word| word.live_out))
+    }
+}
+
+#[inline(always)]
+fn has(bits: u64, tenant: &Tenant) -> bool {
+    bits >> (tenant.column.index_or_max() % 64) & 1 != 0
 }
 
 #[inline]

@@ -85,6 +85,12 @@ impl Mask {
         (self.0 != 0).then(|| Reg(self.0.trailing_zeros() as u8))
     }
 
+    /// This set if `condition` holds, and else the empty one.
+    #[inline]
+    pub fn only_if(self, condition: bool) -> Self {
+        Self(self.0 & u64::from(condition).wrapping_neg())
+    }
+
     /// The members that are also in `wanted` or, if there are none, all members.
     #[inline]
     pub fn prefer(self, wanted: Self) -> Self {
@@ -104,7 +110,7 @@ impl Iterator for Mask {
     #[inline]
     fn next(&mut self) -> Option<Reg> {
         let register = self.first()?;
-        self.0 &= self.0 - 1;
+        self.0 &= self.0.wrapping_sub(1);
         Some(register)
     }
 }

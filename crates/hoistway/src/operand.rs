@@ -33,6 +33,11 @@ impl Value {
     pub const fn class(self) -> Class {
         Class::from_bits(self.0 & 3)
     }
+
+    #[inline]
+    pub(crate) const fn is_in(self, class: Class) -> bool {
+        self.0 & 3 == class as u32
+    }
 }
 
 impl fmt::Display for Value {

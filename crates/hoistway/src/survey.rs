@@ -27,6 +27,7 @@ pub(crate) struct Survey {
     pub blocks: IndexVec<Block, BlockFacts>,
     /// Whether some return has operands, so that those without are likely to be traps.
     pub returns_values: bool,
+    pub has_clobbering_branch: bool,
     /// Whether every block has a frequency.
     pub has_frequencies: bool,
     /// One bit for each class that is mentioned.
@@ -53,7 +54,7 @@ impl Survey {
                 .sort_unstable_by_key(|&block| (function.instruction_range(block).start, block));
             check_tiling(function, self.by_start.iter().copied())?;
         }
-        self.returns_values = false;
+        (self.returns_values, self.has_clobbering_branch) = (false, false);
         self.has_frequencies = true;
         let mentions = function.all_operands().iter().map(|operand| &operand.value);
         self.classes = mentions
@@ -85,7 +86,7 @@ impl Survey {
                 return fault("returns, yet has successors");
             }
             Flow::Return => self.returns_values |= !function.operands(last).is_empty(),
-            Flow::Branch => {}
+            Flow::Branch => self.has_clobbering_branch |= function.has_clobbers(last),
         }
         for edge in function.edges(block) {
             let target = function.target(edge);

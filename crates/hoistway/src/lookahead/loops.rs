@@ -69,7 +69,7 @@ impl Lookahead {
         let first = self.loops.candidates.len();
         let parameters = job.stream.sections[header].parameters.ids();
         parameters.for_each(|var| self.weigh(job, id, var, profile.calls));
-        for column in job.liveness.live_in(header) {
+        for column in job.row(header).live_in() {
             if self.loops.work_left == 0 {
                 break;
             }

@@ -17,15 +17,15 @@ use alloc::vec::Vec;
 
 use index_vec::IndexVec;
 
-use crate::graph::{LinkId, NodeId, Time};
+use crate::graph::{LinkId, Node, NodeId, TICKS, Time};
 use crate::ids::{Span, reset};
 use crate::job::Job;
-use crate::liveness::Column;
+use crate::liveness::{Column, Row};
 use crate::mask::{Mask, Reg};
-use crate::stream::{Shape, Step, Var};
+use crate::stream::{Mention, Shape, Step, Var};
 use crate::{Access, Constraint, tuning};
 pub(crate) use calls::{Calls, is_call};
-pub(crate) use hints::Hints;
+pub(crate) use hints::{Claim, Hints};
 pub(crate) use loops::Loops;
 
 /// A read of a variable, by an instruction or as a branch argument.
@@ -51,6 +51,13 @@ struct Trail {
     dies: bool,
     /// The summed weight of those that are branch arguments.
     passed_on: f32,
+}
+
+/// The node that is being swept.
+struct Here<'a> {
+    node: &'a Node,
+    row: Row<'a>,
+    mentions: &'a [Mention],
 }
 
 /// What a node asks of the registers.
@@ -123,17 +130,19 @@ impl Lookahead {
         self.loops.prepare(job);
     }
 
+    #[inline(never)]
     fn sweep_node(&mut self, job: &Job, id: NodeId) {
         let node = &job.graph.nodes[id];
-        self.pressure = job.liveness.count_live_out(id);
-        let live_out = job.liveness.live_out(id).map(|column| self.owners[column]);
+        let here = Here { row: job.row(id), node, mentions: &job.stream.mentions };
+        self.pressure = here.row.count_live_out();
+        let live_out = here.row.live_out().map(|column| self.owners[column]);
         self.calls.open_node(job, id, self.pressure, live_out);
-        for link in node.outgoing.ids() {
-            self.sweep_link(job, link);
+        for link in node.outgoing.ids().filter(|&link| !job.stream.arguments(link).is_empty()) {
+            self.sweep_link(job, &here, link);
         }
         let mut load = Load { pressure: self.pressure, ..Load::default() };
         for step in job.stream.steps(id).iter().rev() {
-            self.sweep_step(job, id, step, &mut load);
+            self.sweep_step(job, &here, step, &mut load);
             load.pressure = load.pressure.max(self.pressure);
             self.calls.note_pressure(self.pressure, node.frequency * tuning::CROWDED);
         }
@@ -141,37 +150,41 @@ impl Lookahead {
         self.loads[id] = load;
     }
 
-    fn sweep_link(&mut self, job: &Job, id: LinkId) {
+    #[inline(never)]
+    fn sweep_link(&mut self, job: &Job, here: &Here, id: LinkId) {
         let link = &job.graph.links[id];
+        let (target, frequency) = (job.row(link.target), job.graph.nodes[link.target].frequency);
         for (parameter, argument) in job.stream.bindings(job.graph, id) {
             // An argument wants a register only as much as its parameter does.
             let wanted = job.stream.variables[parameter].weight + self.trails[parameter].passed_on;
-            let share = wanted / job.graph.nodes[link.target].frequency;
-            let weight = link.frequency * share.clamp(tuning::IDLE_PARAMETER, 1.0);
-            if job.is_used(parameter) && !job.is_live_in(argument, link.target) {
+            let weight = link.frequency * (wanted / frequency).clamp(tuning::IDLE_PARAMETER, 1.0);
+            if job.is_used(parameter) && !target.is_live_in(argument) {
                 self.hints.pass(argument, parameter, link);
             }
             self.trails[argument].passed_on += weight;
-            let time = job.graph.nodes[link.source].exit;
-            self.record_use(job, link.source, argument, time, weight);
+            self.record_use(here, argument, here.node.exit, weight);
         }
     }
 
-    #[inline]
-    fn sweep_step(&mut self, job: &Job, node: NodeId, step: &Step, load: &mut Load) {
-        let (mentions, frequency) = (&job.stream.mentions, job.graph.nodes[node].frequency);
+    #[inline(always)]
+    fn sweep_step(&mut self, job: &Job, here: &Here, step: &Step, load: &mut Load) {
+        let (mentions, frequency) = (here.mentions, here.node.frequency);
         for index in step.defs().range() {
             let var = mentions[index].var;
-            self.ends[index] = self.trails[var].next == Time::MAX;
-            self.pressure = self.pressure.saturating_sub(u32::from(!self.ends[index]));
+            let is_unused = self.trails[var].next == Time::MAX;
+            self.ends[index] = is_unused;
+            self.pressure = self.pressure.saturating_sub(u32::from(!is_unused));
             self.hints.define(var, step.time, frequency);
         }
-        if step.shape == Shape::Constrained {
-            return self.sweep_constrained(job, node, step, load);
+        match step.shape {
+            Shape::Clobbers if self.pressure == 0 => return,
+            Shape::Clobbers | Shape::Constrained => {
+                return self.sweep_constrained(job, here, step, load);
+            }
+            _ => {}
         }
         for index in step.uses().range() {
-            let var = mentions[index].var;
-            self.ends[index] = self.record_use(job, node, var, step.time, frequency);
+            self.ends[index] = self.record_use(here, mentions[index].var, step.time, frequency);
         }
         if let Shape::Tied(input) = step.shape {
             let input = step.uses().start as usize + usize::from(input);
@@ -182,9 +195,11 @@ impl Lookahead {
         }
     }
 
-    fn sweep_constrained(&mut self, job: &Job, node: NodeId, step: &Step, load: &mut Load) {
-        let (mentions, frequency) = (&job.stream.mentions, job.graph.nodes[node].frequency);
-        let operand = |index: usize| job.function.all_operands()[mentions[index].operand as usize];
+    #[inline(never)]
+    fn sweep_constrained(&mut self, job: &Job, here: &Here, step: &Step, load: &mut Load) {
+        let (mentions, frequency) = (here.mentions, here.node.frequency);
+        let operands = job.function.all_operands();
+        let operand = |index: usize| &operands[mentions[index].operand as usize];
         let fixed = |index| match operand(index).constraint {
             Constraint::Fixed(register) => Some(Reg::of(register)),
             _ => None,
@@ -213,7 +228,7 @@ impl Lookahead {
                 Constraint::Any | Constraint::Stack => tuning::bounded(0.0),
                 _ => frequency,
             };
-            self.ends[index] = self.record_use(job, node, var, step.time, weight);
+            self.ends[index] = self.record_use(here, var, step.time, weight);
         }
         for def in step.defs().range() {
             if let Constraint::Reuse(input) = operand(def).constraint {
@@ -225,7 +240,7 @@ impl Lookahead {
                 }
             }
         }
-        let ends_block = step.inst == job.function.terminator(job.graph.nodes[node].block);
+        let ends_block = step.time + TICKS == here.node.exit;
         self.hints.claim(step.time, claimed, frequency, is_call, is_call || ends_block);
     }
 
@@ -237,19 +252,18 @@ impl Lookahead {
     }
 
     /// Returns whether `var` dies at this use.
-    #[inline]
-    fn record_use(&mut self, job: &Job, node: NodeId, var: Var, time: Time, weight: f32) -> bool {
+    #[inline(always)]
+    fn record_use(&mut self, here: &Here, var: Var, time: Time, weight: f32) -> bool {
         let trail = &mut self.trails[var];
-        if trail.next != time {
-            trail.dies = trail.next > job.graph.nodes[node].exit && !job.outlives(var, node);
-            trail.next = time;
-            self.pressure += u32::from(trail.dies);
-            self.calls.note_birth(var, trail.dies);
-        }
+        let is_last = (trail.next > here.node.exit) & !here.row.outlives(var);
+        trail.dies = is_last | (trail.dies & (trail.next == time));
+        trail.next = time;
+        self.pressure += u32::from(is_last);
+        self.calls.note_birth(var, is_last);
         trail.uses.start -= 1;
         let benefit = self.calls.note_use(var, weight);
         let fixed = self.hints.fixed(var);
-        let is_argument = time == job.graph.nodes[node].exit;
+        let is_argument = time == here.node.exit;
         self.uses[trail.uses.start as usize] = Use { time, weight, benefit, fixed, is_argument };
         trail.dies
     }

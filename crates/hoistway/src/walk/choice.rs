@@ -2,12 +2,13 @@
 
 use super::Walker;
 use crate::graph::LinkId;
+use crate::lookahead::Claim;
 use crate::mask::{Mask, Reg};
 use crate::stream::Var;
 use crate::tuning;
 
-impl Walker<'_> {
-    #[inline]
+impl<'a> Walker<'a> {
+    #[inline(always)]
     pub(super) fn choose_for_def(&mut self, var: Var, free: Mask) -> Reg {
         self.choose(var, free, self.destination(var), self.ahead.hints.at_definition(var))
     }
@@ -26,7 +27,7 @@ impl Walker<'_> {
         register
     }
 
-    #[inline]
+    #[inline(always)]
     fn choose(&mut self, var: Var, mut free: Mask, home: Option<Reg>, fixed: Option<Reg>) -> Reg {
         let (stake, survivors) = (&self.ahead.calls.stakes[var], self.ahead.calls.survivors);
         if stake.keeps {
@@ -50,13 +51,10 @@ impl Walker<'_> {
     }
 
     /// Those of `free` that nothing else wants while `var` and its heirs live, as far as possible.
-    #[inline]
+    #[inline(always)]
     fn unclaimed(&mut self, var: Var, mut free: Mask) -> Mask {
-        let (claims, until) = (&self.ahead.hints.claims, self.ahead.hints.of[var].until);
-        while claims.get(self.claim).is_some_and(|claim| claim.time <= self.now) {
-            self.claim += 1;
-        }
-        let during = claims[self.claim..].iter().take_while(|claim| claim.time < until);
+        let until = self.ahead.hints.of[var].until;
+        let during = self.claims_ahead().iter().take_while(|claim| claim.time < until);
         for claim in during.take(tuning::CLAIMS) {
             if claim.frequency >= self.frequency * tuning::FREQUENT {
                 if claim.is_call {
@@ -66,6 +64,17 @@ impl Walker<'_> {
             }
         }
         free
+    }
+
+    /// The claims after the current time.
+    #[inline(always)]
+    pub(super) fn claims_ahead(&mut self) -> &'a [Claim] {
+        while let [passed, later @ ..] = self.claims
+            && passed.time <= self.now
+        {
+            self.claims = later;
+        }
+        self.claims
     }
 
     /// Of the registers that hold `var`, those that it should rather keep.

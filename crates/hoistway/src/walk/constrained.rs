@@ -7,7 +7,7 @@ use super::Walker;
 use crate::graph::NodeId;
 use crate::mask::{Mask, Reg};
 use crate::matching::Request;
-use crate::stream::{Step, Var};
+use crate::stream::{Shape, Step, Var};
 use crate::{Error, Position, Reason, tuning};
 
 /// What is known of the current instruction while its registers are chosen.
@@ -22,19 +22,22 @@ pub(super) struct Plan {
 }
 
 impl Walker<'_> {
+    #[inline(never)]
     pub(super) fn constrained_step(&mut self, node: NodeId, step: &Step) -> Result<(), Error> {
         let (function, bank) = (self.job.function, self.job.bank);
-        let mentions = &self.job.stream.mentions[step.mentions().range()];
+        let clobbers = Mask(function.clobbers(step.inst).mask(bank.class));
+        if step.shape == Shape::Clobbers && !self.own.registers.occupied.intersects(clobbers) {
+            self.effects.then(Mask::EMPTY, clobbers);
+            return Ok(());
+        }
+        let mentions = &self.mentions[step.mentions().range()];
         self.own.requests.collect(function, &bank, step.inst, mentions, self.locations)?;
         let mut plan = Plan {
-            clobbers: Mask(function.clobbers(step.inst).mask(bank.class)),
-            kept: self.own.registers.occupied,
+            clobbers,
+            kept: self.own.registers.occupied - self.dying(step.uses()),
             filled: Mask::EMPTY,
             arrivals: Mask::EMPTY,
         };
-        for index in step.uses().range().filter(|&index| self.ahead.ends[index]) {
-            plan.kept -= self.own.registers.of(self.job.stream.mentions[index].var);
-        }
         self.assign_requests(step, &plan)?;
         if !self.job.extras.is_empty() {
             self.seat_constants(&plan);
@@ -46,7 +49,7 @@ impl Walker<'_> {
         self.execute(step, &plan);
         if step.inst == function.terminator(self.job.graph.nodes[node].block) {
             // No store can follow a terminator.
-            let defs = &self.job.stream.mentions[step.defs().range()];
+            let defs = &self.mentions[step.defs().range()];
             defs.iter().for_each(|def| self.draft.births[def.var] = None);
         } else {
             self.settle_defs(step);
@@ -164,7 +167,7 @@ impl Walker<'_> {
             );
             self.own.incoming[register] = mention.var;
             plan.filled |= register.mask();
-            if !self.ahead.ends[step.uses().start as usize + index] {
+            if !self.ends[step.uses().start as usize + index] {
                 plan.arrivals |= (register.mask() & self.job.bank.allocatable) - overwritten;
             }
         }
@@ -200,7 +203,6 @@ impl Walker<'_> {
     fn execute(&mut self, step: &Step, plan: &Plan) {
         let written = self.own.requests.written | plan.clobbers;
         self.apply_arrivals(plan, written);
-        self.release(step.uses());
         let mut read = Mask::EMPTY;
         for index in 0..self.own.requests.operands.len() {
             let (mention, request) = self.own.requests.operands[index];
@@ -219,7 +221,7 @@ impl Walker<'_> {
                 self.define(mention.var, register);
             }
         }
-        self.release(step.defs());
+        self.own.registers.vacate(self.dying(step.defs()));
         self.effects.then(read, written);
     }
 
@@ -227,7 +229,7 @@ impl Walker<'_> {
     fn apply_arrivals(&mut self, plan: &Plan, written: Mask) {
         let (registers, contents) = (&mut self.own.registers, &self.own.incoming);
         let stored = plan.arrivals.matching(|register| registers.is_stored(contents[register]));
-        registers.vacate(plan.filled | written);
+        registers.vacate(plan.filled | written | (registers.occupied - plan.kept));
         for register in plan.arrivals {
             registers.put(register, contents[register], stored.contains(register));
         }
@@ -235,9 +237,13 @@ impl Walker<'_> {
 
     /// Moves results out of registers in which they cannot or should not stay.
     fn settle_defs(&mut self, step: &Step) {
-        for mention in &self.job.stream.mentions[step.defs().range()] {
-            self.settle(mention.var);
-            self.close_group(Position::After(step.inst));
+        for mention in &self.mentions[step.defs().range()] {
+            if self.ahead.calls.stakes[mention.var].keeps
+                || !(self.own.registers.occupied - self.job.bank.allocatable).is_empty()
+            {
+                self.settle(mention.var);
+                self.close_group(Position::After(step.inst));
+            }
         }
     }
 

@@ -125,12 +125,9 @@ impl<'a> Walker<'a> {
 
     /// The time of the next call that is about as frequent as the current node, if one is in sight.
     fn next_call(&mut self) -> Time {
-        let claims = &self.ahead.hints.claims;
-        while claims.get(self.claim).is_some_and(|claim| claim.time <= self.now) {
-            self.claim += 1;
-        }
+        let claims = self.claims_ahead();
         let is_likely = |frequency| frequency >= self.frequency * tuning::LIKELY;
-        let mut in_sight = claims[self.claim..].iter().take(tuning::CLAIMS * 4);
+        let mut in_sight = claims.iter().take(tuning::CLAIMS * 4);
         let call = in_sight.find(|claim| claim.is_call && is_likely(claim.frequency));
         call.map_or(Time::MAX, |claim| claim.time)
     }

@@ -10,15 +10,16 @@ use super::merge::Wish;
 use super::state::Snapshot;
 use crate::draft::{Mark, Place};
 use crate::graph::{LinkId, LoopId, Site};
+use crate::lookahead::Claim;
 use crate::mask::Mask;
 use crate::stream::Var;
 use crate::{Effort, tuning};
 
 /// The walks so far of the current innermost loop.
 #[derive(Default)]
-pub(super) struct Attempts {
-    /// The draft and the claim cursor as the first walk found them.
-    start: Option<(Mark, usize)>,
+pub(super) struct Attempts<'a> {
+    /// The draft and the claims ahead as the first walk found them.
+    start: Option<(Mark, &'a [Claim])>,
     made: u32,
     /// The least cost so far, and the header's state that led to it.
     best: Option<(f32, Snapshot)>,
@@ -27,13 +28,14 @@ pub(super) struct Attempts {
 }
 
 impl Walker<'_> {
+    #[inline(never)]
     pub(super) fn enter_loop(&mut self, id: LoopId) {
         let header = self.job.graph.loops[id].header;
         if let Some(state) = self.attempts.next.take() {
             self.own.album.restore(state, &mut self.own.registers);
         } else {
             self.attempts =
-                Attempts { start: Some((self.draft.mark(), self.claim)), ..Attempts::default() };
+                Attempts { start: Some((self.draft.mark(), self.claims)), ..Attempts::default() };
             self.plan_header(id);
         }
         for parameter in self.job.stream.sections[header].parameters.ids::<Var>() {
@@ -115,6 +117,7 @@ impl Walker<'_> {
 
     /// Joins the links into the header of the loop that just ended. Returns false if the loop is to
     /// be walked again.
+    #[inline(never)]
     pub(super) fn leave_loop(&mut self, id: LoopId) -> bool {
         let graph = self.job.graph;
         let own = graph.loops[id];
@@ -132,7 +135,7 @@ impl Walker<'_> {
     fn tries_again(&mut self, id: LoopId, entry: Snapshot) -> bool {
         let graph = self.job.graph;
         let header = graph.loops[id].header;
-        let Some((mark, claim)) = self.attempts.start else { return false };
+        let Some((mark, claims)) = self.attempts.start else { return false };
         self.attempts.made += 1;
         let latch =
             graph.hottest(graph.incoming(header).filter(|&link| graph.links[link].goes_back()));
@@ -154,14 +157,14 @@ impl Walker<'_> {
             (_, None) => return false,
         };
         self.draft.rewind(mark);
-        self.claim = claim;
+        self.claims = claims;
         self.forget_loop(id);
         true
     }
 
     /// The estimated instructions that the copies since `mark` execute, jumps of detours included.
     fn cost_since(&self, mark: Mark, id: LoopId) -> f32 {
-        let (graph, draft) = (self.job.graph, &*self.draft);
+        let (graph, draft) = (self.job.graph, &self.draft);
         let mut cost = 0.0;
         for group in &draft.groups.raw[mark.groups..] {
             for transfer in draft.transfers_of(group) {

@@ -41,9 +41,10 @@ impl Walker<'_> {
                 reason,
             );
         }
+        let row = self.job.row(link.target);
         for register in exit.occupied - exit.clean - (same - entry.clean) {
             let var = self.own.album.holder(exit, register);
-            if self.job.is_live_in(var, link.target)
+            if row.is_live_in(var)
                 && self.own.registers.is_stored(var)
                 && self.own.album.find(exit, var).first() == Some(register)
             {

@@ -29,6 +29,7 @@ struct Tally {
 }
 
 impl Walker<'_> {
+    #[inline(never)]
     pub(super) fn enter_merge(&mut self, node: NodeId) {
         let graph = self.job.graph;
         let Some(main) = graph.hottest(graph.incoming(node)) else { return };
@@ -52,6 +53,9 @@ impl Walker<'_> {
         let (graph, function) = (self.job.graph, self.job.function);
         if self.job.extras.is_pad(node) {
             return Mask::EMPTY;
+        }
+        if !self.job.survey.has_clobbering_branch {
+            return self.usable;
         }
         graph.incoming(node).fold(self.usable, |allowed, link| {
             let jump = function.terminator(graph.nodes[graph.links[link].source].block);

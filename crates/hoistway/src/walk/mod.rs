@@ -29,10 +29,10 @@ use crate::draft::{Draft, Effects, NodeDraft, Place, Transfer};
 use crate::graph::{Graph, LinkId, NodeId, Time};
 use crate::ids::{Maybe, Span, reset};
 use crate::job::Job;
-use crate::lookahead::Lookahead;
+use crate::lookahead::{Claim, Lookahead};
 use crate::mask::{Mask, PerReg, Reg};
 use crate::matching::Requests;
-use crate::stream::{Shape, Var};
+use crate::stream::{Mention, Shape, Var};
 use crate::{Error, Location, Position, Reason};
 use header::Attempts;
 use merge::Wish;
@@ -69,8 +69,11 @@ pub(crate) struct Walk {
 struct Walker<'a> {
     job: Job<'a>,
     ahead: &'a Lookahead,
-    own: &'a mut Walk,
-    draft: &'a mut Draft,
+    /// The buffers are moved in for the walk, which saves an indirection on every access.
+    own: Walk,
+    draft: Draft,
+    mentions: &'a [Mention],
+    ends: &'a [bool],
     locations: &'a mut [Location],
     /// The registers to choose from, unless a constraint forces another.
     usable: Mask,
@@ -82,11 +85,11 @@ struct Walker<'a> {
     extent: (Time, Time),
     /// The instructions of the current node since its last group of copies.
     effects: Effects,
-    /// The index of a claim near the current time.
-    claim: usize,
+    /// The claims that were still ahead when they were last needed.
+    claims: &'a [Claim],
     /// The node whose exit state the registers still have.
     resumes: Option<NodeId>,
-    attempts: Attempts,
+    attempts: Attempts<'a>,
 }
 
 impl Walk {
@@ -101,8 +104,10 @@ impl Walk {
         let mut walker = Walker {
             job: *job,
             ahead,
-            own: self,
-            draft,
+            own: core::mem::take(self),
+            draft: core::mem::take(draft),
+            mentions: &job.stream.mentions,
+            ends: &ahead.ends,
             locations,
             usable: ahead.calls.usable,
             reserved: Mask::EMPTY,
@@ -110,18 +115,14 @@ impl Walk {
             frequency: 1.0,
             extent: job.graph.extent(Graph::BODY),
             effects: Effects::default(),
-            claim: 0,
+            claims: &ahead.hints.claims,
             resumes: None,
             attempts: Attempts::default(),
         };
-        let mut node = NodeId::new(0);
-        while node < job.graph.nodes.len() {
-            walker.enter(node);
-            walker.walk_body(node)?;
-            node = walker.leave(node);
-        }
+        let result = walker.run();
         walker.draft.usable = walker.usable;
-        Ok(())
+        (*self, *draft) = (walker.own, walker.draft);
+        result
     }
 
     /// Sets `registers` to the state in which `node` starts. It may include dead variables.
@@ -153,6 +154,16 @@ impl Walk {
 }
 
 impl Walker<'_> {
+    fn run(&mut self) -> Result<(), Error> {
+        let mut node = NodeId::new(0);
+        while node < self.job.graph.nodes.len() {
+            self.enter(node);
+            self.walk_body(node)?;
+            node = self.leave(node);
+        }
+        Ok(())
+    }
+
     /// Sets the registers to the state in which `id` starts.
     #[inline]
     fn enter(&mut self, id: NodeId) {
@@ -188,12 +199,11 @@ impl Walker<'_> {
     /// Frees the registers of the variables that are not live into `node`.
     #[inline]
     fn drop_dead(&mut self, node: NodeId) {
-        let registers = &mut self.own.registers;
-        let is_dead = |register| !self.job.is_live_in(registers.holder(register), node);
-        registers.vacate(registers.occupied.matching(is_dead));
+        let (registers, row) = (&mut self.own.registers, self.job.row(node));
+        registers.vacate(registers.occupied.matching(|it| !row.is_live_in(registers.holder(it))));
     }
 
-    #[inline]
+    #[inline(never)]
     fn walk_body(&mut self, node: NodeId) -> Result<(), Error> {
         let first_group = self.draft.groups.len();
         self.effects = Effects::default();
@@ -202,7 +212,7 @@ impl Walker<'_> {
             match step.shape {
                 Shape::Plain => self.plain_step(step),
                 Shape::Tied(input) => self.tied_step(step, input),
-                Shape::Constrained => self.constrained_step(node, step)?,
+                Shape::Constrained | Shape::Clobbers => self.constrained_step(node, step)?,
             }
         }
         let groups = Span::new(first_group, self.draft.groups.len());
@@ -264,7 +274,7 @@ impl Walker<'_> {
     }
 
     /// Notes that `var` is defined in the free `register`.
-    #[inline]
+    #[inline(always)]
     fn define(&mut self, var: Var, register: Reg) {
         self.own.registers.put(register, var, false);
         self.draft.births[var] = Some(register);

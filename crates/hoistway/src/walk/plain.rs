@@ -7,84 +7,103 @@ use crate::stream::{Mention, Step, Var};
 use crate::{Position, Reason};
 
 impl Walker<'_> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn plain_step(&mut self, step: &Step) {
-        let read = self.place_uses(step);
-        self.release(step.uses());
-        let mut written = Mask::EMPTY;
-        for &Mention { var, operand } in &self.job.stream.mentions[step.defs().range()] {
+        let (read, dying) = self.place_uses(step);
+        self.own.registers.vacate(dying);
+        let (mut written, mut unused) = (Mask::EMPTY, Mask::EMPTY);
+        for index in step.defs().range() {
+            let Mention { var, operand } = self.mentions[index];
             let free = self.room(step, written);
             let register = self.choose_for_def(var, free);
             self.define(var, register);
             self.locations[operand as usize] = self.job.bank.location(register);
             written |= register.mask();
+            unused |= register.mask().only_if(self.ends[index]);
         }
-        self.release(step.defs());
+        self.own.registers.vacate(unused);
         self.effects.then(read, written);
     }
 
     /// An instruction whose one def overwrites the use with index `input`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn tied_step(&mut self, step: &Step, input: u8) {
-        let mentions = &self.job.stream.mentions;
-        let index = step.uses().start as usize + usize::from(input);
-        let (input, def) = (mentions[index], mentions[step.defs().start as usize]);
-        let mut is_needed = !self.ahead.ends[index];
+        let (index, def_index) =
+            (step.uses().start as usize + usize::from(input), step.defs().start as usize);
+        let (input, def) = (self.mentions[index], self.mentions[def_index]);
+        let mut is_needed = !self.ends[index];
         if is_needed && self.own.registers.of(input.var).is_empty() {
             // The slot keeps the input, so the reloaded copy is the def's alone.
             self.reload_for(def.var, input.var, step);
             is_needed = false;
         }
-        let read = self.place_uses(step);
+        let (read, dying) = self.place_uses(step);
         let holders = self.own.registers.of(input.var);
         let register = match holders.first() {
             Some(only) if !holders.has_several() && !is_needed => only,
             Some(only) if !holders.has_several() => {
                 self.duplicate(step, input.var, def.var, only, read)
             }
-            _ => self.choose_for_def(def.var, holders.avoid(self.better_half(input.var))),
+            _ => self.choose_copy(def.var, input.var),
         };
-        self.release(step.uses());
-        self.own.registers.vacate(register.mask());
+        // Making room for a copy may have taken a dying input's spare register.
+        self.own
+            .registers
+            .vacate(if is_needed { self.dying(step.uses()) } else { dying } | register.mask());
         self.define(def.var, register);
-        self.release(step.defs());
+        self.own.registers.vacate(register.mask().only_if(self.ends[def_index]));
         let location = self.job.bank.location(register);
         self.locations[input.operand as usize] = location;
         self.locations[def.operand as usize] = location;
         self.effects.then(read | register.mask(), register.mask());
     }
 
-    /// Gives each use a register that holds its variable, and returns those registers.
-    #[inline]
-    fn place_uses(&mut self, step: &Step) -> Mask {
-        let mut read = Mask::EMPTY;
-        for &Mention { var, operand } in &self.job.stream.mentions[step.uses().range()] {
-            let register = match self.own.registers.of(var).first() {
-                Some(register) => register,
-                None => self.reload(var, step),
-            };
-            self.locations[operand as usize] = self.job.bank.location(register);
-            read |= register.mask();
-        }
-        read
+    /// Picks which of several copies of `input` becomes `def`.
+    #[cold]
+    fn choose_copy(&mut self, def: Var, input: Var) -> Reg {
+        self.choose_for_def(def, self.own.registers.of(input).avoid(self.better_half(input)))
     }
 
-    /// Frees the registers of those of `mentions` that are their variable's last.
-    #[inline]
-    pub(super) fn release(&mut self, mentions: Span) {
-        let ends = &self.ahead.ends[mentions.range()];
-        for (mention, &dies) in self.job.stream.mentions[mentions.range()].iter().zip(ends) {
-            self.own.registers.release_if(mention.var, dies);
+    /// Gives each use a register that holds its variable. Returns those registers, and all that hold
+    /// a variable that dies here.
+    #[inline(always)]
+    fn place_uses(&mut self, step: &Step) -> (Mask, Mask) {
+        let (mut read, mut dying) = (Mask::EMPTY, Mask::EMPTY);
+        let uses = step.uses().range();
+        for (&Mention { var, operand }, &dies) in
+            self.mentions[uses.clone()].iter().zip(&self.ends[uses])
+        {
+            let holders = self.own.registers.of(var);
+            let register = holders.first().unwrap_or_else(|| {
+                let register = self.reload(var, step);
+                dying -= register.mask();
+                register
+            });
+            self.locations[operand as usize] = self.job.bank.location(register);
+            read |= register.mask();
+            dying |= (holders | register.mask()).only_if(dies);
         }
+        (read, dying)
+    }
+
+    /// The registers of those of `mentions` that are their variable's last.
+    #[inline]
+    pub(super) fn dying(&self, mentions: Span) -> Mask {
+        let last = self.mentions[mentions.range()].iter().zip(&self.ends[mentions.range()]);
+        last.fold(Mask::EMPTY, |all, (mention, &dies)| {
+            all | self.own.registers.of(mention.var).only_if(dies)
+        })
     }
 
     /// Some free registers outside `spared`, of which there must be one; evicts if none is free.
-    #[inline]
+    #[inline(always)]
     fn room(&mut self, step: &Step, spared: Mask) -> Mask {
         let free = self.usable - self.own.registers.occupied;
-        if !free.is_empty() {
-            return free;
-        }
+        if free.is_empty() { self.make_room(step, spared) } else { free }
+    }
+
+    #[cold]
+    fn make_room(&mut self, step: &Step, spared: Mask) -> Mask {
         let victim = self.victim(self.usable - spared);
         self.evict(victim, step);
         victim.mask()
@@ -101,7 +120,7 @@ impl Walker<'_> {
 
     /// Free registers for one more input of `step`.
     fn room_for_input(&mut self, step: &Step) -> Mask {
-        let uses = self.job.stream.mentions[step.uses().range()].iter();
+        let uses = self.mentions[step.uses().range()].iter();
         let first_holders = uses.filter_map(|mention| self.own.registers.of(mention.var).first());
         self.room(step, first_holders.fold(Mask::EMPTY, |all, register| all | register.mask()))
     }
@@ -131,6 +150,7 @@ impl Walker<'_> {
 
     /// Keeps `input` alive, which is only in `register` and is about to be overwritten by `def`.
     /// Returns the register for `def`.
+    #[inline(never)]
     fn duplicate(&mut self, step: &Step, input: Var, def: Var, register: Reg, read: Mask) -> Reg {
         let mut free = self.usable - self.own.registers.occupied;
         if free.is_empty() {

@@ -11,66 +11,59 @@ use crate::ids::reset;
 use crate::mask::{Mask, PerReg, Reg};
 use crate::stream::Var;
 
-/// The registers at the current point. Free ones have stale holders.
+/// The registers at the current point.
+///
+/// Freeing a register only changes the masks. Its last holder, and that variable's entry in
+/// `places`, are put right when it is filled again.
 #[derive(Default)]
 pub(crate) struct Registers {
     pub occupied: Mask,
     /// The occupied registers whose variables are in their slots too, on every path to here.
     pub clean: Mask,
     holders: PerReg<Var>,
+    /// The registers whose last holder is each variable.
     places: IndexVec<Var, Mask>,
 }
 
 impl Registers {
     pub fn prepare(&mut self, variables: usize) {
         (self.occupied, self.clean) = (Mask::EMPTY, Mask::EMPTY);
-        reset(&mut self.places, variables, Mask::EMPTY);
+        self.holders = PerReg::default();
+        reset(&mut self.places, variables.max(1), Mask::EMPTY);
+        self.places[Var::default()] = Mask::ALL;
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn holder(&self, register: Reg) -> Var {
         debug_assert!(self.occupied.contains(register));
         self.holders[register]
     }
 
     /// The registers that hold `var`.
-    #[inline]
+    #[inline(always)]
     pub fn of(&self, var: Var) -> Mask {
-        self.places[var]
+        self.places[var] & self.occupied
     }
 
     /// Whether the slot of the live variable `var` holds it.
-    #[inline]
+    #[inline(always)]
     pub fn is_stored(&self, var: Var) -> bool {
-        (self.places[var] - self.clean).is_empty()
+        (self.of(var) - self.clean).is_empty()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn put(&mut self, register: Reg, var: Var, is_stored: bool) {
         debug_assert!(!self.occupied.contains(register));
-        self.holders[register] = var;
+        self.places[core::mem::replace(&mut self.holders[register], var)] -= register.mask();
         self.places[var] |= register.mask();
         self.occupied |= register.mask();
-        self.clean |= if is_stored { register.mask() } else { Mask::EMPTY };
+        self.clean |= register.mask().only_if(is_stored);
     }
 
-    /// Frees those of `registers` that are occupied.
-    #[inline]
+    #[inline(always)]
     pub fn vacate(&mut self, registers: Mask) {
-        for register in registers & self.occupied {
-            self.places[self.holders[register]] -= registers;
-        }
         self.occupied -= registers;
         self.clean -= registers;
-    }
-
-    /// Frees the registers of `var` if it `dies`. Spares the caller a branch that is hard to predict.
-    #[inline]
-    pub fn release_if(&mut self, var: Var, dies: bool) {
-        let freed = if dies { self.places[var] } else { Mask::EMPTY };
-        self.places[var] -= freed;
-        self.occupied -= freed;
-        self.clean -= freed;
     }
 }
 
@@ -79,62 +72,74 @@ impl Registers {
 pub(crate) struct Snapshot {
     pub occupied: Mask,
     pub clean: Mask,
-    /// Where its holders start in the album, indexed by register.
+    /// The first of its pages, which reach as far as its occupied registers.
     start: usize,
 }
 
+/// The registers on a page. A fixed size lets whole pages be copied and compared at once.
+const PAGE: usize = 16;
+
 #[derive(Default)]
 pub(crate) struct Album {
-    holders: Vec<Var>,
+    pages: Vec<[Var; PAGE]>,
 }
 
 impl Album {
     pub fn clear(&mut self) {
-        self.holders.clear();
+        self.pages.clear();
     }
 
     #[inline]
     pub fn save(&mut self, registers: &Registers) -> Snapshot {
-        let (occupied, start) = (registers.occupied, self.holders.len());
-        self.holders.extend_from_slice(&registers.holders.0[..occupied.width()]);
+        let (occupied, start) = (registers.occupied, self.pages.len());
+        let pages = registers.holders.0.as_chunks::<PAGE>().0;
+        for page in 0..occupied.width().div_ceil(PAGE) {
+            self.pages.push(pages[page]);
+        }
         Snapshot { occupied, clean: registers.clean, start }
     }
 
     #[inline]
     pub fn restore(&self, snapshot: Snapshot, registers: &mut Registers) {
-        let same = self.agreement(snapshot, registers);
-        registers.vacate(registers.occupied - same);
-        for register in snapshot.occupied - same {
+        let unchanged = self.unchanged(snapshot, registers);
+        registers.occupied = unchanged;
+        for register in snapshot.occupied - unchanged {
             registers.put(register, self.holder(snapshot, register), false);
         }
         registers.clean = snapshot.clean;
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn holder(&self, snapshot: Snapshot, register: Reg) -> Var {
-        self.holders[snapshot.start + register.index()]
+        self.pages[snapshot.start + register.index() / PAGE][register.index() % PAGE]
     }
 
     /// The registers that hold `var` in `snapshot`.
     #[inline]
     pub fn find(&self, snapshot: Snapshot, var: Var) -> Mask {
-        snapshot.occupied & equal_places(self.row(snapshot).iter().map(|&holder| holder == var))
+        self.compare(snapshot, |_| [var; PAGE])
     }
 
     /// The registers that hold the same variable in `snapshot` as they do now.
     #[inline]
     pub fn agreement(&self, snapshot: Snapshot, registers: &Registers) -> Mask {
-        let pairs = self.row(snapshot).iter().zip(&registers.holders.0);
-        snapshot.occupied & registers.occupied & equal_places(pairs.map(|(then, now)| then == now))
+        self.unchanged(snapshot, registers) & registers.occupied
     }
 
+    /// The registers of `snapshot` that nothing else has been put in, though they may be free now.
     #[inline]
-    fn row(&self, snapshot: Snapshot) -> &[Var] {
-        &self.holders[snapshot.start..][..snapshot.occupied.width()]
+    fn unchanged(&self, snapshot: Snapshot, registers: &Registers) -> Mask {
+        self.compare(snapshot, |page| registers.holders.0.as_chunks().0[page])
     }
-}
 
-#[inline]
-fn equal_places(answers: impl DoubleEndedIterator<Item = bool>) -> Mask {
-    Mask(answers.rev().fold(0, |bits, answer| bits << 1 | u64::from(answer)))
+    #[inline(always)]
+    fn compare(&self, snapshot: Snapshot, other: impl Fn(usize) -> [Var; PAGE]) -> Mask {
+        let mut equal = 0;
+        for page in 0..snapshot.occupied.width().div_ceil(PAGE) {
+            let (ours, theirs) = (&self.pages[snapshot.start + page], other(page));
+            let bit = |lane: usize| if ours[lane] == theirs[lane] { 1u32 << lane } else { 0 };
+            equal |= u64::from((0..PAGE).fold(0, |bits, lane| bits | bit(lane))) << (page * PAGE);
+        }
+        snapshot.occupied & Mask(equal)
+    }
 }

@@ -1,0 +1,158 @@
+//! Reads one register class of the function into dense tables, in the order of the walk.
+//!
+//! - Input: the function and its graph.
+//! - Output: a [`Stream`]. Classes share nothing, so each later phase sees one class only.
+//! - Invariant: each variable has one definition, which dominates its uses, and is live only
+//!   between [`Variable::defined`] and [`Variable::end`]. Variables are numbered by definition.
+//! - Cost: one pass over the operands.
+
+mod scan;
+
+use alloc::collections::BTreeMap;
+use alloc::vec::Vec;
+
+use index_vec::IndexVec;
+
+use crate::graph::{Graph, LinkId, LoopId, NodeId, Time};
+use crate::ids::{Span, id};
+use crate::{Inst, Value};
+
+id!(
+    /// A value of the class that is being allocated.
+    pub(crate) Var, "var{}"
+);
+
+pub(crate) struct Variable {
+    pub value: Value,
+    /// The node of the definition.
+    pub node: NodeId,
+    /// The last node in which the variable can be live.
+    pub last_node: NodeId,
+    pub defined: Time,
+    /// The last use or, if later, the end of the outermost loop that has a use but not the def.
+    pub end: Time,
+    pub use_count: u32,
+    /// The summed frequency of the instructions that read the variable.
+    pub weight: f32,
+    /// The node of the latest use.
+    seen_in: NodeId,
+}
+
+/// An operand of this class.
+#[derive(Clone, Copy)]
+pub(crate) struct Mention {
+    pub var: Var,
+    /// Its index among all operands of the function.
+    pub operand: u32,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Shape {
+    /// Early uses and late defs in any register, few enough to fit, and no def by a terminator.
+    Plain,
+    /// The same, with a single def that reuses the register of the use with this index.
+    Tied(u8),
+    /// Clobbers alone, as a call has for the classes in which it passes nothing.
+    Clobbers,
+    /// Anything else.
+    Constrained,
+}
+
+/// An instruction that has operands or clobbers of this class.
+#[derive(Clone, Copy)]
+pub(crate) struct Step {
+    pub inst: Inst,
+    pub time: Time,
+    first_use: u32,
+    first_def: u32,
+    end: u32,
+    pub shape: Shape,
+}
+
+impl Step {
+    #[inline]
+    pub fn uses(&self) -> Span {
+        Span { start: self.first_use, end: self.first_def }
+    }
+
+    #[inline]
+    pub fn defs(&self) -> Span {
+        Span { start: self.first_def, end: self.end }
+    }
+
+    /// The uses, then the defs.
+    #[inline]
+    pub fn mentions(&self) -> Span {
+        Span { start: self.first_use, end: self.end }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Section {
+    pub parameters: Span,
+    pub steps: Span,
+}
+
+#[derive(Default)]
+pub(crate) struct Stream {
+    pub variables: IndexVec<Var, Variable>,
+    pub sections: IndexVec<NodeId, Section>,
+    pub steps: Vec<Step>,
+    pub mentions: Vec<Mention>,
+    /// Each pair of a variable and a node that uses it without defining it.
+    pub imports: Vec<(Var, NodeId)>,
+    arguments: Vec<Var>,
+    passed: IndexVec<LinkId, Span>,
+    /// By value number. An entry counts only if its variable points back, so none is ever cleared.
+    numbered: Vec<Var>,
+    /// The values whose numbers are too sparse for that table.
+    outliers: BTreeMap<u32, Var>,
+    /// The numbers that earlier classes of this function have defined.
+    other_classes: Vec<u32>,
+    /// The loops around the current node, outermost first.
+    open_loops: Vec<LoopId>,
+}
+
+impl Stream {
+    /// Forgets the previous function.
+    pub fn prepare(&mut self) {
+        self.variables.clear();
+        self.other_classes.clear();
+    }
+
+    #[inline]
+    pub fn steps(&self, node: NodeId) -> &[Step] {
+        &self.steps[self.sections[node].steps.range()]
+    }
+
+    #[inline]
+    pub fn arguments(&self, link: LinkId) -> &[Var] {
+        &self.arguments[self.passed[link].range()]
+    }
+
+    /// Each parameter of the target of `link`, with the argument that the link passes to it.
+    #[inline]
+    pub fn bindings(&self, graph: &Graph, link: LinkId) -> impl Iterator<Item = (Var, Var)> {
+        let parameters = self.sections[graph.links[link].target].parameters;
+        parameters.ids().zip(self.arguments(link).iter().copied())
+    }
+
+    /// The variable whose value `var` takes over `link`: its argument if it is a parameter of the
+    /// link's target, and else itself.
+    #[inline]
+    pub fn origin(&self, graph: &Graph, link: LinkId, var: Var) -> Var {
+        let first = self.sections[graph.links[link].target].parameters.start;
+        self.arguments(link).get(var.raw().wrapping_sub(first) as usize).copied().unwrap_or(var)
+    }
+
+    /// The variable of `value`, if it has been defined.
+    #[inline(always)]
+    pub fn find(&self, value: Value) -> Option<Var> {
+        let var = match self.numbered.get(value.number() as usize) {
+            Some(var) if self.variables.get(*var).is_some_and(|it| it.value == value) => var,
+            _ if self.outliers.is_empty() => return None,
+            _ => self.outliers.get(&value.number())?,
+        };
+        Some(*var)
+    }
+}
