@@ -88,7 +88,7 @@ impl Allocator {
         let Self {
             survey, graph, stream, liveness, lookahead, walk, draft, resolver, output, ..
         } = self;
-        stream.scan(function, graph, &bank)?;
+        stream.scan(function, survey, graph, &bank)?;
         liveness.compute(graph, stream, function.instructions().len());
         self.extras.find(function, graph, stream);
         let extras = &self.extras;

@@ -48,6 +48,8 @@ pub(crate) struct Liveness {
     matrix: Vec<Word>,
     /// The words in a row.
     width: usize,
+    /// Whether every variable that outlives its node has a column.
+    is_exact: bool,
 }
 
 impl Liveness {
@@ -61,8 +63,25 @@ impl Liveness {
 
     #[inline(always)]
     pub fn row<'a>(&'a self, graph: &'a Graph, stream: &'a Stream, node: NodeId) -> Row<'a> {
-        let words = &self.matrix[node.index() * self.width..][..self.width];
-        Row { node, words, tenants: &self.tenants, graph, stream }
+        Row { node, words: self.words(node), tenants: &self.tenants, graph, stream }
+    }
+
+    /// Whether it is certain that nothing is live into `node`.
+    #[inline]
+    pub fn starts_empty(&self, node: NodeId) -> bool {
+        self.is_exact && self.words(node).iter().all(|word| word.live_in == 0)
+    }
+
+    /// Whether it is certain that all that is live out of `source` is live into `target`.
+    #[inline]
+    pub fn carries_all(&self, source: NodeId, target: NodeId) -> bool {
+        let mut pairs = self.words(source).iter().zip(self.words(target));
+        self.is_exact && pairs.all(|(from, to)| from.live_out == to.live_in)
+    }
+
+    #[inline(always)]
+    fn words(&self, node: NodeId) -> &[Word] {
+        &self.matrix[node.index() * self.width..][..self.width]
     }
 
     /// The number of columns.
@@ -92,6 +111,7 @@ impl Liveness {
             Tenant { node, reach, column, next_ending: Maybe::NONE }
         }));
         reset(&mut self.ending, graph.nodes.len(), Maybe::NONE);
+        self.is_exact = true;
         let mut vacant = core::mem::take(&mut self.vacant);
         vacant.clear();
         let (mut columns, mut swept) = (0, NodeId::new(0));
@@ -107,6 +127,7 @@ impl Liveness {
             let is_long =
                 (variable.last_node - variable.node.index()).index() > tuning::SHORT_INTERVAL;
             if columns - vacant.len() >= if is_long { limit - limit / 4 } else { limit } {
+                self.is_exact = false;
                 continue;
             }
             let column = vacant.pop().unwrap_or_else(|| Column::new(columns));

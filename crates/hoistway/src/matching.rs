@@ -28,7 +28,7 @@ pub(crate) struct Request {
     late: Option<Var>,
     pub register: Option<Reg>,
     /// The index of one of its operands, for error messages.
-    index: usize,
+    index: u32,
 }
 
 impl Request {
@@ -80,9 +80,12 @@ impl Half {
         self.taken.matching(|register| self.values[register] == var)
     }
 
+    /// Those of `registers` that are promised to another than `var`.
     #[inline]
-    fn closed_to(&self, var: Option<Var>) -> Mask {
-        var.map_or(Mask::EMPTY, |var| self.taken - self.serving(var))
+    fn closed_to(&self, var: Option<Var>, registers: Mask) -> Mask {
+        var.map_or(Mask::EMPTY, |var| {
+            (self.taken & registers).matching(|it| self.values[it] != var)
+        })
     }
 
     #[inline]
@@ -101,6 +104,8 @@ pub(crate) struct Requests {
     pub operands: Vec<(Mention, usize)>,
     pub early: Half,
     pub late: Half,
+    /// Whether some request can do with a slot.
+    pub has_optional: bool,
     /// The registers that defs write.
     pub written: Mask,
     highest_output: Option<Var>,
@@ -133,7 +138,7 @@ impl Requests {
     ) -> Result<(), Error> {
         self.list.clear();
         self.operands.clear();
-        self.highest_output = None;
+        (self.highest_output, self.has_optional) = (None, false);
         self.withdraw_promises();
         let clobbers = Mask(function.clobbers(inst).mask(bank.class));
         let (first, operands) = (function.operand_range(inst).start, function.operands(inst));
@@ -151,7 +156,21 @@ impl Requests {
             };
             let shared = self.add(request, reused).map_err(fault)?;
             self.operands.push((mention, shared));
+            self.has_optional |= request.takes_slot;
         }
+        if mentions.len() < operands.len() {
+            Self::place_reserved(function, bank, inst, locations)?;
+        }
+        Ok(())
+    }
+
+    fn place_reserved(
+        function: &Function,
+        bank: &Bank,
+        inst: Inst,
+        locations: &mut [Location],
+    ) -> Result<(), Error> {
+        let (first, operands) = (function.operand_range(inst).start, function.operands(inst));
         for (index, operand) in operands.iter().enumerate() {
             if let Constraint::Fixed(register) = operand.constraint
                 && operand.is_reserved()
@@ -168,13 +187,21 @@ impl Requests {
     }
 
     /// Adds `request`, or merges it with those that must get the same location. Returns its index.
-    #[inline]
+    #[inline(always)]
     fn add(&mut self, request: Request, reused: Option<usize>) -> Result<usize, &'static str> {
         // First defs come in ascending order, which spares the search where none repeats.
         let may_repeat = request.output.is_some() && request.output <= self.highest_output;
         self.highest_output = self.highest_output.max(request.output);
+        if !may_repeat && reused.is_none() {
+            self.list.push(request);
+            return Ok(self.list.len() - 1);
+        }
+        self.merge(request, reused)
+    }
+
+    fn merge(&mut self, request: Request, reused: Option<usize>) -> Result<usize, &'static str> {
         let defines_same = |other: &Request| other.output == request.output;
-        let earlier = may_repeat.then(|| self.list.iter().position(defines_same)).flatten();
+        let earlier = self.list.iter().position(defines_same);
         let tied = reused.map(|operand| self.reusable(operand, &request)).transpose()?;
         if let Some((earlier, tied)) = earlier.zip(tied).filter(|(a, b)| a != b) {
             self.redirect(earlier, tied)?;
@@ -214,7 +241,10 @@ impl Requests {
     /// The registers that `request` could take without moving another.
     #[inline]
     pub fn open(&self, request: &Request) -> Mask {
-        request.allowed - self.early.closed_to(request.early) - self.late.closed_to(request.late)
+        let allowed = request.allowed;
+        allowed
+            - self.early.closed_to(request.early, allowed)
+            - self.late.closed_to(request.late, allowed)
     }
 
     #[inline]
@@ -250,7 +280,7 @@ impl Requests {
                 return Ok(());
             }
         }
-        Err(Error::Unsatisfiable { inst, index: self.list[index].index })
+        Err(Error::Unsatisfiable { inst, index: self.list[index].index as usize })
     }
 
     /// Seats request `index` without unseating those on the path.
@@ -307,7 +337,7 @@ impl Requests {
 }
 
 /// The request of one operand on its own.
-#[inline]
+#[inline(always)]
 fn translate(
     function: &Function,
     bank: &Bank,
@@ -342,6 +372,6 @@ fn translate(
         early: (!is_def || operand.timing == Timing::Early).then_some(var),
         late: (is_def || operand.timing == Timing::Late).then_some(var),
         register: None,
-        index,
+        index: index as u32,
     })
 }

@@ -11,7 +11,7 @@ use alloc::vec::Vec;
 use index_vec::IndexVec;
 
 use crate::ids::reset;
-use crate::{Block, Class, Error, Flow, Function, Inst, Machine, limits};
+use crate::{Block, Class, Error, Flow, Function, Inst, Machine, Value, limits};
 
 /// What is known of one block.
 #[derive(Clone, Copy, Default)]
@@ -20,6 +20,16 @@ pub(crate) struct BlockFacts {
     pub entries: u32,
     /// Whether an instruction of the block has clobbers, which is how calls show.
     pub calls: bool,
+    /// One bit for each class that its instructions mention.
+    classes: u8,
+}
+
+impl BlockFacts {
+    /// Whether some instruction of the block may touch registers of `class`.
+    #[inline]
+    pub fn concerns(self, class: Class) -> bool {
+        self.calls || self.classes >> class.index() & 1 != 0
+    }
 }
 
 #[derive(Default)]
@@ -56,10 +66,7 @@ impl Survey {
         }
         (self.returns_values, self.has_clobbering_branch) = (false, false);
         self.has_frequencies = true;
-        let mentions = function.all_operands().iter().map(|operand| &operand.value);
-        self.classes = mentions
-            .chain(function.parameters_and_arguments())
-            .fold(0, |classes, value| classes | 1 << value.class().index());
+        self.classes = classes(function.parameters_and_arguments().iter().copied());
         function.blocks().try_for_each(|block| self.visit(function, block))
     }
 
@@ -77,7 +84,12 @@ impl Survey {
             exits += u32::from(function.flow(inst) != Flow::Next);
             calls |= function.has_clobbers(inst);
         }
-        self.blocks[block].calls = calls;
+        let first = function.instruction_range(block).start;
+        let operands = function.operand_range(first).start..function.operand_range(last).end;
+        let classes =
+            classes(function.all_operands()[operands].iter().map(|operand| operand.value));
+        self.classes |= classes;
+        self.blocks[block] = BlockFacts { calls, classes, ..self.blocks[block] };
         self.has_frequencies &= function.frequency(block).is_some();
         match function.flow(last) {
             Flow::Next => return fault("does not end in a branch or a return"),
@@ -94,13 +106,20 @@ impl Survey {
                 return fault("branches to a block that does not exist");
             };
             facts.entries += 1;
-            let arguments = function.arguments(edge).iter().map(|value| value.class());
-            if !arguments.eq(function.parameters(target).iter().map(|value| value.class())) {
+            let (arguments, parameters) = (function.arguments(edge), function.parameters(target));
+            let mut pairs = arguments.iter().zip(parameters);
+            if arguments.len() != parameters.len() || pairs.any(|(a, b)| a.class() != b.class()) {
                 return Err(Error::Arguments { inst: last, target });
             }
         }
         Ok(())
     }
+}
+
+/// One bit for each class among `values`.
+#[inline]
+fn classes(values: impl Iterator<Item = Value>) -> u8 {
+    values.fold(0, |classes, value| classes | 1 << value.class().index())
 }
 
 fn check_limits(function: &Function) -> Result<(), Error> {

@@ -135,10 +135,14 @@ impl Lookahead {
         let node = &job.graph.nodes[id];
         let here = Here { row: job.row(id), node, mentions: &job.stream.mentions };
         self.pressure = here.row.count_live_out();
+        if self.pressure == 0 && !job.stream.sections[id].passes && job.stream.steps(id).is_empty()
+        {
+            return self.loads[id] = Load::default();
+        }
         let live_out = here.row.live_out().map(|column| self.owners[column]);
         self.calls.open_node(job, id, self.pressure, live_out);
-        for link in node.outgoing.ids().filter(|&link| !job.stream.arguments(link).is_empty()) {
-            self.sweep_link(job, &here, link);
+        if job.stream.sections[id].passes {
+            node.outgoing.ids().for_each(|link| self.sweep_link(job, &here, link));
         }
         let mut load = Load { pressure: self.pressure, ..Load::default() };
         for step in job.stream.steps(id).iter().rev() {

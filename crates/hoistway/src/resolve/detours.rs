@@ -5,7 +5,7 @@
 
 use super::prune::Pruner;
 use crate::draft::{Draft, Place};
-use crate::graph::{LinkId, NodeId, Site};
+use crate::graph::{LinkId, NodeId};
 use crate::job::Job;
 use crate::mask::{Mask, Reg};
 use crate::{Access, Location, Position, tuning};
@@ -17,7 +17,7 @@ pub(super) fn avoid(job: &Job, pruner: &Pruner, locations: &[Location], draft: &
             (LinkId::from_raw(node.outgoing.start), LinkId::from_raw(node.outgoing.start + 1));
         for (link, other) in [(first, second), (second, first)] {
             if draft.links[link].get().is_some()
-                && job.graph.site(job.function, link).0 == Site::Detour
+                && job.graph.nodes[job.graph.links[link].target].merges
                 && let Some(read) = read_by_branch(job, locations, source)
                 && advance(job, link, other, read | pruner.live_before(job, draft, other), draft)
             {

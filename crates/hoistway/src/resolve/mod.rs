@@ -16,7 +16,7 @@ mod stores;
 mod webs;
 
 use crate::draft::{Draft, Group};
-use crate::graph::{LinkId, NodeId, Site};
+use crate::graph::{LinkId, NodeId};
 use crate::job::Job;
 use crate::lookahead::Lookahead;
 use crate::mask::Mask;
@@ -93,7 +93,7 @@ impl Resolver {
             output.allocation.locations[operand as usize] = output.slot(self.slots.of(var));
         }
         self.sequencer.prepare(self.slots.count);
-        let at_target = |link: LinkId| job.graph.site(job.function, link).0 == Site::Target;
+        let at_target = |link: LinkId| !job.graph.nodes[job.graph.links[link].target].merges;
         let link_groups = |at_top: bool| {
             let links = draft.links.iter_enumerated();
             links.filter_map(move |(link, group)| group.get().filter(|_| at_target(link) == at_top))

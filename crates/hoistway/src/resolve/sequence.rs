@@ -112,7 +112,7 @@ impl Sequencer {
             Place::Nowhere => Cell::Nowhere,
         };
         self.tasks.clear();
-        let (mut reads, mut writes) = (Mask::EMPTY, Mask::EMPTY);
+        let (mut reads, mut writes, mut hazards) = (Mask::EMPTY, Mask::EMPTY, Mask::EMPTY);
         for transfer in draft.transfers_of(group) {
             if !group.performs(transfer) {
                 continue;
@@ -121,12 +121,22 @@ impl Sequencer {
             if from != to {
                 let value = Some(job.stream.variables[transfer.var].value);
                 self.tasks.push(Task { from, to, value, reason: transfer.reason });
+                // A variable's own slot is read by no other, but a parameter's may be.
+                let is_plain =
+                    matches!(to, Cell::Register(_)) || transfer.to == Place::Slot(transfer.var);
+                hazards |= if is_plain { from.registers() & writes } else { Mask::ALL };
                 (reads, writes) = (reads | from.registers(), writes | to.registers());
             }
         }
         let finished = group.live_after - writes;
         let (position, usable, busy) = (group.position, draft.usable, finished | reads);
-        Emitter { job, own: self, output, position, usable, busy, finished, borrowed: None }.run()
+        let mut emitter =
+            Emitter { job, own: self, output, position, usable, busy, finished, borrowed: None };
+        if hazards.is_empty() && job.bank.memory.is_empty() && job.extras.is_empty() {
+            (0..emitter.own.tasks.len()).for_each(|index| emitter.push(emitter.own.tasks[index]));
+            return Ok(());
+        }
+        emitter.order()
     }
 
     fn temporary(slot: &mut Option<u32>, first: u32, count: &mut u32) -> Cell {
@@ -138,18 +148,8 @@ impl Sequencer {
 }
 
 impl Emitter<'_> {
-    #[inline]
-    fn run(&mut self) -> Result<(), Error> {
-        match self.own.tasks[..] {
-            [] => {}
-            [only] => self.emit(only)?,
-            _ => self.run_several()?,
-        }
-        self.give_back();
-        Ok(())
-    }
-
-    fn run_several(&mut self) -> Result<(), Error> {
+    #[inline(never)]
+    fn order(&mut self) -> Result<(), Error> {
         let count = self.own.tasks.len();
         for (task, index) in self.own.tasks.iter().zip(0..) {
             self.own.traffic[task.from.index()].readers += 1;
@@ -167,6 +167,7 @@ impl Emitter<'_> {
                 self.drain()?;
             }
         }
+        self.give_back();
         Ok(())
     }
 
@@ -294,7 +295,7 @@ impl Emitter<'_> {
         Sequencer::temporary(&mut own.borrow_slot, own.first_temporary, &mut own.temporaries)
     }
 
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, task: Task) {
         let bank = &self.job.bank;
         let location = |cell| match cell {
@@ -311,7 +312,7 @@ impl Emitter<'_> {
         self.record(action, task);
     }
 
-    #[inline]
+    #[inline(always)]
     fn record(&mut self, action: Action, Task { value, reason, .. }: Task) {
         self.output.push(Edit { position: self.position, action, value, reason });
     }

@@ -91,6 +91,8 @@ impl Step {
 pub(crate) struct Section {
     pub parameters: Span,
     pub steps: Span,
+    /// Whether some link out of the node has arguments.
+    pub passes: bool,
 }
 
 #[derive(Default)]

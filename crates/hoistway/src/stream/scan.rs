@@ -4,12 +4,19 @@ use super::{Mention, Section, Shape, Step, Stream, Var, Variable};
 use crate::bank::Bank;
 use crate::graph::{Graph, LoopId, NodeId, TICKS, Time};
 use crate::ids::Span;
+use crate::survey::Survey;
 use crate::{
     Access, Class, Constraint, Error, Flow, Function, Inst, Operand, Timing, Value, tuning,
 };
 
 impl Stream {
-    pub fn scan(&mut self, function: &Function, graph: &Graph, bank: &Bank) -> Result<(), Error> {
+    pub fn scan(
+        &mut self,
+        function: &Function,
+        survey: &Survey,
+        graph: &Graph,
+        bank: &Bank,
+    ) -> Result<(), Error> {
         self.other_classes.extend(self.variables.drain(..).map(|it| it.value.number()));
         self.sections.clear();
         self.steps.clear();
@@ -22,6 +29,7 @@ impl Stream {
         let mentions = function.all_operands().len() + function.parameters_and_arguments().len();
         let mut scanner = Scanner {
             function,
+            survey,
             graph,
             class: bank.class,
             plain_limit: bank.gratis.len().min(u8::MAX.into()),
@@ -42,6 +50,7 @@ impl Stream {
 
 struct Scanner<'a> {
     function: &'a Function,
+    survey: &'a Survey,
     graph: &'a Graph,
     class: Class,
     /// Moved in for the scan, which saves an indirection on every access.
@@ -71,13 +80,15 @@ impl Scanner<'_> {
         }
         let parameters = Span::new(first_variable, self.stream.variables.len());
         let mut time = node.start;
-        for inst in function.block_instructions(node.block) {
-            time += TICKS;
-            self.scan_instruction(inst, time)?;
+        if self.survey.blocks[node.block].concerns(class) {
+            for inst in function.block_instructions(node.block) {
+                time += TICKS;
+                self.scan_instruction(inst, time)?;
+            }
         }
         let steps = Span::new(first_step, self.stream.steps.len());
-        self.stream.sections.push(Section { parameters, steps });
 
+        let first_argument = self.stream.arguments.len();
         for link in graph.outgoing(id) {
             let first = self.stream.arguments.len();
             for &value in function.arguments(link.edge).iter().filter(|it| it.is_in(class)) {
@@ -88,6 +99,8 @@ impl Scanner<'_> {
             }
             self.stream.passed.push(Span::new(first, self.stream.arguments.len()));
         }
+        let passes = self.stream.arguments.len() > first_argument;
+        self.stream.sections.push(Section { parameters, steps, passes });
         Ok(())
     }
 

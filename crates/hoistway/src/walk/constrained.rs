@@ -4,7 +4,7 @@
 //! copy before the instruction then makes it so.
 
 use super::Walker;
-use crate::graph::NodeId;
+use crate::graph::{NodeId, TICKS};
 use crate::mask::{Mask, Reg};
 use crate::matching::Request;
 use crate::stream::{Shape, Step, Var};
@@ -43,11 +43,13 @@ impl Walker<'_> {
             self.seat_constants(&plan);
         }
         self.fetch_inputs(step, &mut plan);
-        self.assign_optional(&plan);
+        if self.own.requests.has_optional {
+            self.assign_optional(&plan);
+        }
         self.shelter_survivors(&mut plan);
         self.close_group(Position::Before(step.inst));
         self.execute(step, &plan);
-        if step.inst == function.terminator(self.job.graph.nodes[node].block) {
+        if step.time + TICKS == self.job.graph.nodes[node].exit {
             // No store can follow a terminator.
             let defs = &self.mentions[step.defs().range()];
             defs.iter().for_each(|def| self.draft.births[def.var] = None);
@@ -59,30 +61,30 @@ impl Walker<'_> {
 
     /// Gives a register to each request that needs one, those with the least choice first.
     fn assign_requests(&mut self, step: &Step, plan: &Plan) -> Result<(), Error> {
-        let mut later_ranks = false;
-        for rank in 0..4 {
+        let mut last_rank = 0;
+        let mut round = 0;
+        while round <= last_rank {
             for index in 0..self.own.requests.list.len() {
-                let request = self.own.requests.list[index];
+                let request = &self.own.requests.list[index];
                 if request.takes_slot || request.register.is_some() {
                     continue;
                 }
-                if self.rank(&request, plan) > rank {
-                    later_ranks = true;
+                let rank = self.rank(request, plan);
+                last_rank = last_rank.max(rank);
+                if rank > round {
                     continue;
                 }
-                let open = self.own.requests.open(&request);
+                let open = self.own.requests.open(request);
                 match open.first() {
                     None => self.own.requests.force(step.inst, index)?,
                     Some(only) if !open.has_several() => self.own.requests.assign(index, only),
                     Some(_) => {
-                        let register = self.pick(&request, open, plan);
+                        let register = self.pick(&{ *request }, open, plan);
                         self.own.requests.assign(index, register);
                     }
                 }
             }
-            if !core::mem::take(&mut later_ranks) {
-                break;
-            }
+            round += 1;
         }
         let requests = &self.own.requests;
         self.usable |= (requests.early.taken | requests.late.taken) & self.job.bank.allocatable;
@@ -153,7 +155,7 @@ impl Walker<'_> {
         let overwritten = self.own.requests.written | plan.clobbers;
         for index in 0..step.uses().len() {
             let (mention, request) = self.own.requests.operands[index];
-            let request = self.own.requests.list[request];
+            let request = &self.own.requests.list[request];
             let Some(register) = request.register else { continue };
             if (plan.filled | self.own.registers.of(mention.var)).contains(register) {
                 continue;

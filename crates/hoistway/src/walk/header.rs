@@ -70,7 +70,7 @@ impl Walker<'_> {
             let origin = self.job.stream.origin(graph, main, candidate.var);
             self.admit(id, candidate.var, origin, candidate.weight, &mut room);
         }
-        self.drop_dead(header);
+        self.drop_dead(main);
         // What only passes through saves a store and a reload around the loop by staying.
         let passing = self.own.registers.occupied;
         for register in (passing & ahead.calls.survivors).chain(passing - ahead.calls.survivors) {
@@ -200,7 +200,7 @@ impl Walker<'_> {
                 });
             }
         }
-        self.drop_dead(header);
+        self.drop_dead(latch);
         let allowed = self.allowed_on_entry(header);
         let registers = &self.own.registers;
         let spare =

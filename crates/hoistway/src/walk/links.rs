@@ -44,8 +44,8 @@ impl Walker<'_> {
         let row = self.job.row(link.target);
         for register in exit.occupied - exit.clean - (same - entry.clean) {
             let var = self.own.album.holder(exit, register);
-            if row.is_live_in(var)
-                && self.own.registers.is_stored(var)
+            if self.own.registers.is_stored(var)
+                && row.is_live_in(var)
                 && self.own.album.find(exit, var).first() == Some(register)
             {
                 self.draft.transfers.push(Transfer::store(var, register, reason));
@@ -62,15 +62,12 @@ impl Walker<'_> {
     }
 
     /// Adds a copy of `var` from where `exit` has it, unless it is in place.
-    #[inline]
+    #[inline(always)]
     fn deliver(&mut self, exit: Snapshot, var: Var, to: Place, reason: Reason) {
-        if let Place::Register(register) = to
-            && exit.occupied.contains(register)
-            && self.own.album.holder(exit, register) == var
-        {
+        let holders = self.own.album.find_near(exit, var, to.registers());
+        if holders.intersects(to.registers()) {
             return;
         }
-        let holders = self.own.album.find(exit, var);
         let from = holders.first().map_or(Place::Slot(var), Place::Register);
         let is_stored = (holders - exit.clean).is_empty();
         self.draft.transfers.push(Transfer { is_stored, ..Transfer::new(var, from, to, reason) });

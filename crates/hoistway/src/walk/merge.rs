@@ -39,7 +39,7 @@ impl Walker<'_> {
         for (parameter, argument) in self.job.stream.bindings(graph, main) {
             self.consider_parameter(node, parameter, argument);
         }
-        self.drop_dead(node);
+        self.drop_dead(main);
         self.thin_out(node, main, allowed);
         self.grant_wishes(node, allowed);
         let entry = self.own.album.save(&self.own.registers);
@@ -75,11 +75,13 @@ impl Walker<'_> {
         // The register that the parameter is bound for next stands against the one it arrives in.
         let onward = self.destination(parameter).map_or(Mask::EMPTY, Reg::mask);
         let mut lead = self.ahead.hints.of[parameter].heir_weight.min(self.frequency);
+        let index = (parameter.raw() - self.job.stream.sections[node].parameters.start) as usize;
         let mut tally = Tally::default();
         for id in graph.incoming(node) {
             let link = &graph.links[id];
             let exit = self.own.exits[link.source];
-            let holders = self.own.album.find(exit, self.job.stream.origin(graph, id, parameter));
+            let holders =
+                self.own.album.find_near(exit, self.job.stream.arguments(id)[index], delivered);
             tally.count(self.weight_of(link), holders, exit.clean);
             lead += if holders.intersects(onward) { link.frequency } else { 0.0 };
             lead -= if holders.intersects(delivered) { link.frequency } else { 0.0 };
@@ -129,7 +131,11 @@ impl Walker<'_> {
             let mut tally = Tally::default();
             for link in graph.incoming(node).map(|link| &graph.links[link]) {
                 let exit = self.own.exits[link.source];
-                tally.count(self.weight_of(link), self.own.album.find(exit, var), exit.clean);
+                tally.count(
+                    self.weight_of(link),
+                    self.own.album.find_near(exit, var, register.mask()),
+                    exit.clean,
+                );
             }
             self.weigh_resident(var, tally);
         }

@@ -26,7 +26,7 @@ use alloc::vec::Vec;
 use index_vec::IndexVec;
 
 use crate::draft::{Draft, Effects, NodeDraft, Place, Transfer};
-use crate::graph::{Graph, LinkId, NodeId, Time};
+use crate::graph::{Graph, Link, LinkId, NodeId, Time};
 use crate::ids::{Maybe, Span, reset};
 use crate::job::Job;
 use crate::lookahead::{Claim, Lookahead};
@@ -171,19 +171,25 @@ impl Walker<'_> {
         let node = &graph.nodes[id];
         (self.now, self.frequency) = (node.start, node.frequency);
         self.extent = graph.extent(node.innermost);
+        let sections = &self.job.stream.sections;
+        let has_parameters = !sections[id].parameters.is_empty();
         if let Some(headed) = graph.headed_by(id) {
             return self.enter_loop(headed);
+        } else if !has_parameters && self.job.liveness.starts_empty(id) {
+            self.own.entries[id] = Snapshot::default();
+            return self.own.registers.vacate(Mask::ALL);
         }
         let Some(link) = graph.incoming(id).next() else { return };
-        if !node.merges && self.job.stream.sections[id].parameters.is_empty() {
-            self.resume(link);
-            if (self.own.registers.occupied - self.job.bank.allocatable).is_empty() {
-                self.draft.links[link] = Maybe::NONE;
-                self.own.entries[id] = self.own.exits[graph.links[link].source];
-                return self.drop_dead(id);
-            }
+        let source = graph.links[link].source;
+        let exit = self.own.exits[source];
+        if node.merges || has_parameters || !(exit.occupied - self.job.bank.allocatable).is_empty()
+        {
+            return self.enter_merge(id);
         }
-        self.enter_merge(id);
+        self.own.entries[id] = exit;
+        self.draft.links[link] = Maybe::NONE;
+        self.resume(link);
+        self.drop_dead(link);
     }
 
     /// Sets the registers to the state in which the source of `link` ends.
@@ -196,10 +202,16 @@ impl Walker<'_> {
         }
     }
 
-    /// Frees the registers of the variables that are not live into `node`.
+    /// Frees the registers of the variables that are not live after `link`, whose source's state the
+    /// registers have.
     #[inline]
-    fn drop_dead(&mut self, node: NodeId) {
-        let (registers, row) = (&mut self.own.registers, self.job.row(node));
+    fn drop_dead(&mut self, link: LinkId) {
+        let Link { source, target, .. } = self.job.graph.links[link];
+        if !self.job.stream.sections[source].passes && self.job.liveness.carries_all(source, target)
+        {
+            return;
+        }
+        let (registers, row) = (&mut self.own.registers, self.job.row(target));
         registers.vacate(registers.occupied.matching(|it| !row.is_live_in(registers.holder(it))));
     }
 
@@ -229,6 +241,8 @@ impl Walker<'_> {
         self.resumes = Some(id);
         if !node.outgoing.is_empty() {
             self.own.exits[id] = self.own.album.save(&self.own.registers);
+        }
+        if self.job.stream.sections[id].passes {
             node.outgoing.ids().for_each(|link| self.suggest_homes(link));
         }
         let mut innermost = node.innermost;

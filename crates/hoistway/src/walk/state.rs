@@ -114,6 +114,15 @@ impl Album {
         self.pages[snapshot.start + register.index() / PAGE][register.index() % PAGE]
     }
 
+    /// The first of `likely` if it holds `var` in `snapshot`, and else all registers that do.
+    #[inline(always)]
+    pub fn find_near(&self, snapshot: Snapshot, var: Var, likely: Mask) -> Mask {
+        match (likely & snapshot.occupied).first() {
+            Some(register) if self.holder(snapshot, register) == var => register.mask(),
+            _ => self.find(snapshot, var),
+        }
+    }
+
     /// The registers that hold `var` in `snapshot`.
     #[inline]
     pub fn find(&self, snapshot: Snapshot, var: Var) -> Mask {
