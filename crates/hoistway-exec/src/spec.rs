@@ -95,9 +95,11 @@ fn precompile(engine: &Engine, script: &Path, folder: &Path) -> Result<()> {
     let tokens = wast::parser::ParseBuffer::new_with_lexer(lexer)?;
     let mut commands =
         json_from_wast::Opts::default().convert(&name, &text, wast::parser::parse(&tokens)?)?;
+    // The host judges validity, so that a feature which the target lacks is an error.
+    let host = Settings::default().engine()?;
     for (file, module) in std::mem::take(&mut commands.wasms) {
         // The guest finds an invalid module missing, which fails unless the script expects it.
-        if Module::validate(engine, &module).is_ok() {
+        if Module::validate(&host, &module).is_ok() {
             write(&folder.join(file).with_extension("cwasm"), engine.precompile_module(&module)?)?;
         }
     }
