@@ -39,6 +39,12 @@ impl<'a> Job<'a> {
         self.row(node).outlives(var)
     }
 
+    /// Whether to spend time on the analyses that only improve the code.
+    #[inline]
+    pub fn is_thorough(&self) -> bool {
+        self.effort == Effort::Full
+    }
+
     #[inline]
     pub fn is_used(&self, var: Var) -> bool {
         self.stream.variables[var].use_count > 0

@@ -20,7 +20,7 @@ use crate::output::Output;
 use crate::resolve::Resolver;
 use crate::stream::{Step, Var};
 use crate::walk::{Registers, Walk};
-use crate::{Inst, LabelRange, Location, Position, tuning};
+use crate::{Block, Inst, LabelRange, Location, Position, tuning};
 
 /// A run of instructions over which a variable stays in one place.
 #[derive(Clone, Copy)]
@@ -101,7 +101,7 @@ impl Labels {
     }
 }
 
-impl Replay<'_> {
+impl<'a> Replay<'a> {
     fn run(&mut self) {
         let Record { job, resolver, .. } = *self.record;
         let mut unseen = job.stream.variables.iter_enumerated().peekable();
@@ -124,45 +124,81 @@ impl Replay<'_> {
         self.start_like(node, instructions.start);
         parameters.ids().filter(|&var| job.is_used(var)).for_each(|var| self.revive(var));
         self.update(instructions.start);
+        let mut steps = job.stream.steps(node).iter().peekable();
         let mut groups = draft.groups.raw[draft.nodes[node].groups.range()].iter().peekable();
-        for step in job.stream.steps(node) {
-            while let Some(group) = groups.next_if(|it| it.position == Position::Before(step.inst))
-            {
-                self.replay_group(group);
-            }
-            self.update(step.inst);
-            self.replay_step(step);
-            while let Some(group) = groups.next_if(|it| it.position == Position::After(step.inst)) {
-                self.replay_group(group);
-            }
-            self.update(step.inst + 1);
-        }
-        // Copies that precede the jump leave it to the link.
         let mut links = job.graph.nodes[node].outgoing.ids();
-        self.stop(instructions.end - usize::from(links.any(|link| self.precedes_jump(link))));
+        let early_link = links.find_map(|link| self.group_before_branch(link));
+        // Only copies that spare every other successor can be followed through the branch.
+        let is_shared = job.graph.nodes[node].outgoing.len() > 1 && job.extras.is_empty();
+        let branch = instructions.end - 1;
+        let last = (early_link.is_some() && is_shared).then_some(branch);
+        while let Some(inst) = steps.peek().map(|step| step.inst).or(last) {
+            while let Some(group) = groups.next_if(|it| it.position == Position::Before(inst)) {
+                self.replay_group(group);
+            }
+            early_link.filter(|_| Some(inst) == last).inspect(|group| self.replay_group(group));
+            self.update(inst);
+            if inst == branch {
+                break;
+            }
+            steps.next().inspect(|step| self.replay_step(step));
+            while let Some(group) = groups.next_if(|it| it.position == Position::After(inst)) {
+                self.replay_group(group);
+            }
+            self.update(inst + 1);
+        }
+        self.stop(if early_link.is_some() && !is_shared { branch } else { instructions.end });
     }
 
-    fn precedes_jump(&self, link: LinkId) -> bool {
+    /// The copies of `link`, if they execute before the branch of its source.
+    fn group_before_branch(&self, link: LinkId) -> Option<&'a Group> {
         let Record { job, draft, .. } = *self.record;
         let source = &job.graph.nodes[job.graph.links[link].source];
-        let jump = Position::Before(job.function.terminator(source.block));
-        draft.links[link].get().is_some_and(|group| draft.groups[group].position == jump)
+        let branch = Position::Before(job.function.terminator(source.block));
+        draft.links[link].get().map(|group| &draft.groups[group]).filter(|it| it.position == branch)
     }
 
-    /// Covers the jump that follows the copies of `id`, where the state is already the target's.
+    /// Covers the jumps that follow the copies of `id`, where the state is already the target's.
     fn replay_link(&mut self, id: LinkId) {
         let Record { job, draft, .. } = *self.record;
+        let (function, link) = (job.function, &job.graph.links[id]);
+        let (source, target) = (&job.graph.nodes[link.source], &job.graph.nodes[link.target]);
+        let copies = draft.links[id].get().map(|group| draft.groups[group].position);
+        let is_early = self.group_before_branch(id).is_some();
+        let edge = function.edges(source.block).nth((id.raw() - source.outgoing.start) as usize);
+        let onward = |&block: &Block| function.edges(block).next().map(|it| function.target(it));
+        let folded = core::iter::successors(edge.map(|edge| function.target(edge)), onward);
+        let folded = folded.take_while(|&block| block != target.block);
+        let is_sole = copies.is_some() && job.graph.site(function, id).0 == Site::Source;
+        let blocks = is_sole.then_some(source.block).into_iter().chain(folded);
+        let jumps = blocks.map(|block| function.terminator(block));
+        let is_pending =
+            |&jump: &Inst| !is_early && copies.is_some_and(|it| it != Position::Before(jump));
+        jumps.skip_while(is_pending).for_each(|jump| self.cover_jump(id, jump));
+    }
+
+    fn cover_jump(&mut self, id: LinkId, jump: Inst) {
+        let job = self.record.job;
         let link = &job.graph.links[id];
-        let is_settled = job.graph.nodes[link.target].merges || draft.links[id].get().is_none();
-        let is_sole = job.graph.site(job.function, id).0 == Site::Source;
-        let block = match is_sole && self.precedes_jump(id) {
-            true => Some(job.graph.nodes[link.source].block),
-            false => link.forwarder.get().filter(|_| is_settled),
-        };
-        if let Some(jump) = block.map(|block| job.function.terminator(block)) {
-            self.start_like(link.target, jump);
-            self.stop(jump + 1);
+        self.start_like(link.target, jump);
+        self.stop(jump + 1);
+        // An argument that dies here is where its parameter is.
+        for (parameter, var) in job.stream.bindings(job.graph, id) {
+            let is_news = self.own.tracks[var].is_labelled && !job.is_live_in(var, link.target);
+            let has_arrived = job.is_used(parameter) && !job.extras.is_pad(link.target);
+            if is_news
+                && has_arrived
+                && let Some(location) = self.arrival(parameter)
+            {
+                self.own.stays.push(Stay { var, start: jump, end: jump + 1, location });
+            }
         }
+    }
+
+    /// Where `parameter` is before its block's own edits.
+    fn arrival(&self, parameter: Var) -> Option<Location> {
+        let in_slot = self.own.registers.of(parameter).is_empty();
+        self.location(parameter).filter(|it| in_slot || matches!(it, Location::Register(_)))
     }
 
     /// Takes up, at `inst`, the variables that are live into `node`.
@@ -210,7 +246,8 @@ impl Replay<'_> {
         for transfer in transfers.iter().filter(|it| it.to == Place::Slot(it.var)) {
             self.own.registers.clean |= self.own.registers.of(transfer.var);
         }
-        for transfer in transfers {
+        let transfers = transfers.iter().filter(|it| !it.is_cancelled);
+        for transfer in transfers.clone() {
             filled |= transfer.to.registers();
             if self.own.registers.is_stored(transfer.var) {
                 stored |= transfer.to.registers();

@@ -90,7 +90,9 @@ impl Calls {
         live_out: impl Iterator<Item = Var>,
     ) {
         let node = &job.graph.nodes[id];
-        self.follows_node = job.survey.blocks[node.block].calls && pressure <= tuning::CROSSINGS;
+        self.follows_node = job.is_thorough()
+            && job.survey.blocks[node.block].calls
+            && pressure <= tuning::CROSSINGS;
         self.live.clear();
         if self.follows_node {
             self.live.extend(live_out);

@@ -90,11 +90,11 @@ impl Lookahead {
     pub fn run(&mut self, job: &Job) {
         self.prepare(job);
         for node in job.graph.nodes.indices().rev() {
-            for (var, column) in job.liveness.ending_in(node) {
-                self.owners[column] = var;
+            if job.is_thorough() {
+                job.liveness.ending_in(node).for_each(|(var, column)| self.owners[column] = var);
             }
             self.sweep_node(job, node);
-            if let Some(id) = job.graph.headed_by(node) {
+            if let Some(id) = job.graph.headed_by(node).filter(|_| job.is_thorough()) {
                 self.profile_loop(job, id);
             }
         }

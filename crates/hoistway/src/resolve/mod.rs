@@ -66,7 +66,9 @@ impl Resolver {
         self.stores.place(job, &mut self.webs, draft);
         self.pruner.run(job, &self.stores, draft);
         self.pads.protect(job, &self.pruner, &output.allocation.locations, draft);
-        detours::avoid(job, &self.pruner, &output.allocation.locations, draft);
+        if job.is_thorough() {
+            detours::avoid(job, &self.pruner, &output.allocation.locations, draft);
+        }
         self.slots.assign(&Overlap { job, ahead, draft }, &mut self.webs, &self.stores, &self.pads);
         output.open_area(job.machine, job.bank.class);
         self.emit(job, draft, output)?;

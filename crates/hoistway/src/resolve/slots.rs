@@ -144,7 +144,8 @@ impl Slots {
         let variables = &overlap.job.stream.variables;
         let ends_before = |end: Time, later: Var| end + 1 < variables[later].defined;
         let successor = self.tenancies[var].successor.get();
-        for _ in 0..self.leases.len().min(tuning::SLOT_PROBES) {
+        let probes = if overlap.job.is_thorough() { tuning::SLOT_PROBES } else { 0 };
+        for _ in 0..self.leases.len().min(probes) {
             self.probe = if self.probe + 1 < self.leases.len() { self.probe + 1 } else { 0 };
             let lease = self.leases[self.probe];
             // Only a definition that has been reached can be tested against the others.

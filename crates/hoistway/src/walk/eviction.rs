@@ -55,12 +55,17 @@ impl<'a> Walker<'a> {
 
     /// How long `var` would sit in a register for each reload that this saves.
     pub(super) fn distance(&mut self, var: Var) -> f32 {
+        let next = self.split_uses(var, self.now + 1).1.first();
+        // No later use can be nearer than one that is certain.
+        let is_certain = |next: &&Use| next.weight >= self.frequency && !next.is_argument;
+        if let Some(next) = next.filter(is_certain).filter(|next| next.time <= self.extent.1) {
+            return ((next.time - self.now) as f32).min(tuning::BEYOND_LOOP);
+        }
         let (mut nearest, mut weight) = (f32::MAX, 0.0);
         for (ticks, next) in self.uses_in_loop(var).take(tuning::USES_AHEAD) {
             weight += next.weight;
-            let ticks =
-                if next.is_argument { ticks as f32 + self.wait_of_sink(var) } else { ticks as f32 };
-            nearest = nearest.min(ticks * (self.frequency / weight).max(1.0));
+            let wait = if next.is_argument { self.wait_of_sink(var) } else { 0.0 };
+            nearest = nearest.min((ticks as f32 + wait) * (self.frequency / weight).max(1.0));
             if weight >= self.frequency {
                 break;
             }
@@ -68,8 +73,7 @@ impl<'a> Walker<'a> {
         if weight > 0.0 {
             return nearest.min(tuning::BEYOND_LOOP);
         }
-        let after_loop = self.split_uses(var, self.now + 1).1.first();
-        let ticks = after_loop.map_or(self.job.stream.variables[var].end, |next| next.time);
+        let ticks = next.map_or(self.job.stream.variables[var].end, |next| next.time);
         tuning::BEYOND_LOOP * (2.0 + ticks.saturating_sub(self.now) as f32)
     }
 
@@ -89,11 +93,6 @@ impl<'a> Walker<'a> {
         self.job.def_frequency(var).min(self.frequency)
     }
 
-    /// How well `var` can do without a register.
-    pub(super) fn dispensability(&mut self, var: Var) -> f32 {
-        self.distance(var) / (1.0 + tuning::STORE * self.store_cost(var) / self.frequency)
-    }
-
     /// The one of the occupied `candidates` whose loss costs least.
     pub(super) fn victim(&mut self, candidates: Mask) -> Reg {
         let mut best = (f32::MIN, Reg::default());
@@ -103,7 +102,11 @@ impl<'a> Walker<'a> {
             {
                 return register;
             }
-            let score = self.dispensability(var);
+            let distance = self.distance(var);
+            if distance <= best.0 {
+                continue;
+            }
+            let score = distance / (1.0 + tuning::STORE * self.store_cost(var) / self.frequency);
             if score > best.0 {
                 best = (score, register);
             }

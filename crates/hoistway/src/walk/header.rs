@@ -13,7 +13,7 @@ use crate::graph::{LinkId, LoopId, Site};
 use crate::lookahead::Claim;
 use crate::mask::Mask;
 use crate::stream::Var;
-use crate::{Effort, tuning};
+use crate::tuning;
 
 /// The walks so far of the current innermost loop.
 #[derive(Default)]
@@ -61,6 +61,9 @@ impl Walker<'_> {
         let (graph, ahead) = (self.job.graph, self.ahead);
         let header = graph.loops[id].header;
         let Some(main) = graph.hottest(graph.arrivals(header)) else { return };
+        if !self.job.is_thorough() {
+            return self.follow(main);
+        }
         self.resume(main);
         let allowed = self.allowed_on_entry(header);
         let mut room =
@@ -92,14 +95,13 @@ impl Walker<'_> {
         let is_parameter = self.job.stream.variables[var].defined >= self.extent.0;
         let disturbed =
             if is_parameter { calls.stakes[var].crossed.min(profile.calls) } else { profile.calls };
-        let wants_survivor =
-            disturbed.min(saved) > self.job.graph.loops[id].entries * tuning::SURVIVOR_IN_LOOP;
+        let wants_survivor = disturbed.min(saved) > self.job.graph.loops[id].entries;
         let survives = room.survivors > 0
             && disturbed > 0.0
             && (wants_survivor || delivered.intersects(calls.survivors));
         let mut evictions = self.ahead.loops.overflow(id, spare);
         evictions += if survives { 0.0 } else { disturbed };
-        if saved <= evictions.min(self.frequency) * tuning::ADMISSION {
+        if saved <= evictions.min(self.frequency) {
             return;
         }
         room.spare = spare;
@@ -125,7 +127,7 @@ impl Walker<'_> {
         self.own.album.restore(entry, &mut self.own.registers);
         self.resumes = None;
         graph.incoming(own.header).for_each(|link| self.repair(link, entry));
-        if !own.has_children && self.job.effort == Effort::Full && self.tries_again(id, entry) {
+        if !own.has_children && self.job.is_thorough() && self.tries_again(id, entry) {
             return false;
         }
         self.settle_homes(own.parent);
@@ -148,7 +150,8 @@ impl Walker<'_> {
         self.attempts.best = better.or(Some((cost, entry)));
         self.attempts.next = match (untidy, better) {
             (Some(latch), _) if self.attempts.made < tuning::ATTEMPTS => {
-                Some(self.state_after(latch))
+                self.follow(latch);
+                Some(self.own.album.save(&self.own.registers))
             }
             (_, Some((_, state))) => {
                 self.attempts.made = tuning::ATTEMPTS;
@@ -183,13 +186,13 @@ impl Walker<'_> {
         cost + detours.map(|link| graph.links[link].frequency).sum::<f32>()
     }
 
-    /// The header's state that `latch` delivers without a copy, as far as there is one.
-    fn state_after(&mut self, latch: LinkId) -> Snapshot {
+    /// Sets the registers to the header's state that `link` delivers with the fewest copies.
+    fn follow(&mut self, link: LinkId) {
         let graph = self.job.graph;
-        let header = graph.links[latch].target;
-        self.resume(latch);
+        let header = graph.links[link].target;
+        self.resume(link);
         self.own.wishes.clear();
-        for (var, argument) in self.job.stream.bindings(graph, latch) {
+        for (var, argument) in self.job.stream.bindings(graph, link) {
             let delivered = self.own.registers.of(argument);
             if self.job.is_used(var) && !delivered.is_empty() {
                 self.own.wishes.push(Wish {
@@ -200,7 +203,7 @@ impl Walker<'_> {
                 });
             }
         }
-        self.drop_dead(latch);
+        self.drop_dead(link);
         let allowed = self.allowed_on_entry(header);
         let registers = &self.own.registers;
         let spare =
@@ -208,7 +211,6 @@ impl Walker<'_> {
         self.own.registers.vacate(spare | (Mask::ALL - allowed));
         self.grant_wishes(header, allowed);
         self.resumes = None;
-        self.own.album.save(&self.own.registers)
     }
 
     /// Forgets the homes that the last walk of a loop gave its inner parameters.

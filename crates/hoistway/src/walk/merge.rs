@@ -155,6 +155,9 @@ impl Walker<'_> {
     /// Whether reloading `var` on the links that lack it costs less than `stores` on the others and
     /// a reload when it is needed.
     fn pays_to_keep(&mut self, var: Var, tally: Tally, stores: f32) -> bool {
+        if !self.job.is_thorough() {
+            return self.is_expected(var) || tally.absent < self.frequency * tuning::FREQUENT;
+        }
         let (soon, later) =
             if self.is_expected(var) { (self.frequency, 0.0) } else { self.demand(var) };
         let stake = &self.ahead.calls.stakes[var];

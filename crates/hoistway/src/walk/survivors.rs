@@ -44,6 +44,9 @@ impl Walker<'_> {
         if !stake.keeps && is_call(&self.job.bank, clobbers) {
             return false;
         }
+        if !self.job.is_thorough() {
+            return true;
+        }
         let (soon, later) = self.demand(var);
         // A variable that some call will push out of the registers is stored anyway.
         let is_doomed = !stake.keeps && stake.crossed > self.frequency * tuning::RIVAL;
