@@ -5,7 +5,7 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use hoistway_fuzz::process::{Process, STOP};
+use hoistway_fuzz::process::Process;
 use hoistway_fuzz::report::{Finding, Log};
 use hoistway_fuzz::runners::{Programs, Runners};
 use hoistway_fuzz::{Input, Target};
@@ -79,19 +79,19 @@ impl Driver {
     pub fn reduce(&mut self, target: Target, input: Input, finding: &Finding) -> Input {
         let start = Instant::now();
         let mut fails = |input: Input| {
-            start.elapsed() < REDUCTION_TIME
-                && !STOP.load(std::sync::atomic::Ordering::Relaxed)
-                && self
-                    .test(target, &input, false)
-                    .is_ok_and(|found| found.iter().any(|it| it.is_like(finding)))
+            let is_like = |found: Vec<Finding>| found.iter().any(|it| it.is_like(finding));
+            let goes_on = start.elapsed() < REDUCTION_TIME;
+            goes_on.then(|| self.test(target, &input, false).ok().map(is_like))?
         };
         match input {
             Input::Documents(documents) => {
-                let mut fails =
-                    |list: &[_]| !list.is_empty() && fails(Input::Documents(list.to_vec()));
+                let mut fails = |list: &[_]| match list {
+                    [] => Some(false),
+                    _ => fails(Input::Documents(list.to_vec())),
+                };
                 let mut documents = remove_runs(documents, &mut fails);
                 for index in (0..documents.len()).rev() {
-                    documents[index] = hoistway_gen::reduce(&documents[index], |candidate| {
+                    documents[index] = hoistway_gen::reduce_while(&documents[index], |candidate| {
                         fails(
                             &[
                                 &documents[..index],
@@ -154,16 +154,18 @@ impl Driver {
     }
 }
 
-/// Removes ever shorter runs of `items`, as long as `fails` holds without them.
-fn remove_runs<T: Clone>(mut items: Vec<T>, mut fails: impl FnMut(&[T]) -> bool) -> Vec<T> {
+/// Removes ever shorter runs of `items`, as long as `fails` holds without them and is not `None`.
+fn remove_runs<T: Clone>(mut items: Vec<T>, mut fails: impl FnMut(&[T]) -> Option<bool>) -> Vec<T> {
     let mut length = items.len().next_power_of_two() / 2;
     while length > 0 {
         let mut end = items.len();
         while end > 0 {
             let start = end.saturating_sub(length);
             let shorter = [&items[..start], &items[end..]].concat();
-            if fails(&shorter) {
-                items = shorter;
+            match fails(&shorter) {
+                Some(true) => items = shorter,
+                Some(false) => {}
+                None => return items,
             }
             end = start;
         }

@@ -41,15 +41,14 @@ pub fn run(names: &[String]) -> Result<bool> {
     }
     let copy = repository().join("fuzz/target/planted");
     copy_sources(&copy, &faults)?;
-    let program = build(&copy.join("fuzz"), "hoistway-fuzz", |cargo| cargo)?;
-    if let Some(finding) = campaign(&program, "", &["--cases", "5000"])? {
-        bail!("the campaign fails without a planted fault: {finding}");
-    }
+    // The folder is named, so that CARGO_TARGET_DIR cannot mix this build with the real one.
+    let program =
+        build(&copy.join("fuzz"), "hoistway-fuzz", |cargo| cargo.args(["--target-dir", "target"]))?;
     faults.retain(|fault| names.is_empty() || names.contains(&fault.name));
     let mut found = 0;
     for Fault { name, .. } in &faults {
         let start = Instant::now();
-        let finding = campaign(&program, name, &["--minutes", "1"])?;
+        let finding = campaign(&program, name, &copy.join("campaigns").join(name))?;
         found += usize::from(finding.is_some());
         let finding = finding.unwrap_or("NOT FOUND".into());
         println!("{name:<34}{:>5.1} s  {finding:.100}", start.elapsed().as_secs_f64());
@@ -58,16 +57,22 @@ pub fn run(names: &[String]) -> Result<bool> {
     Ok(found == faults.len())
 }
 
-/// The first finding of a level-1 campaign with that fault on.
-fn campaign(program: &Path, fault: &str, limit: &[&str]) -> Result<Option<String>> {
-    let folder = tempfile::tempdir()?;
+/// The first finding of a level-1 campaign with that fault on. It must vanish with the fault off.
+fn campaign(program: &Path, fault: &str, folder: &Path) -> Result<Option<String>> {
+    if folder.exists() {
+        fs::remove_dir_all(folder)?;
+    }
     let mut command = Command::new(program);
-    command.args(["--level", "1", "--fail-fast"]).args(limit).arg("--dir").arg(folder.path());
+    command.args(["--level", "1", "--fail-fast", "--minutes", "1", "--dir"]).arg(folder);
     let output = command.env(VARIABLE, fault).output()?;
     let errors = String::from_utf8_lossy(&output.stderr);
     ensure!(matches!(output.status.code(), Some(0 | 1)), "the campaign cannot run: {errors}");
-    let finding = errors.lines().find_map(|line| line.strip_prefix("Found ")?.split_once(": "));
-    Ok(finding.filter(|_| !output.status.success()).map(|(_, signature)| signature.into()))
+    let finding = errors.lines().find_map(|line| line.strip_prefix("Found ")?.split_once(".hw: "));
+    let Some((stem, signature)) = finding else { return Ok(None) };
+    let mut replay = Command::new(program);
+    let replay = replay.arg("replay").arg(format!("{stem}.hw")).env_remove(VARIABLE).output()?;
+    ensure!(replay.status.success(), "{stem}.hw shows a real fault, which hides the planted one");
+    Ok(Some(signature.into()))
 }
 
 /// Copies the sources with the faults planted. Unchanged files are left alone, to spare a rebuild.
@@ -109,8 +114,8 @@ fn planted_in(file: &Path, faults: &[Fault]) -> Result<Vec<u8>> {
             file.display()
         );
         let switch = format!(
-            "({{ extern crate std; static ON: std::sync::LazyLock<bool> = std::sync::LazyLock::new(\
-             || std::env::var({VARIABLE:?}).is_ok_and(|name| name == {name:?})); *ON }})"
+            "bool::clone({{ extern crate std; static ON: std::sync::LazyLock<bool> = std::sync::LazyLock::new(\
+             || std::env::var({VARIABLE:?}).is_ok_and(|name| name == {name:?})); &*ON }})"
         );
         bytes = text.replace(find, &replace.replace("FAULT", &switch)).into();
     }

@@ -19,10 +19,14 @@ pub(crate) struct Graph {
 }
 
 pub(crate) fn generate(dice: &mut Dice) -> Graph {
-    let mut graph = Graph { nodes: vec![Node::default(); 1 + dice.size(7, 120)] };
+    // Small graphs are seldom irreducible, and have few shapes of dominator tree.
+    let is_tangled = dice.allows(Features::LOOPS | Features::IRREDUCIBLE_LOOPS) && dice.one_in(4);
+    let count = dice.size(7, 120) + if is_tangled { 6 } else { 1 };
+    let mut graph = Graph { nodes: vec![Node::default(); count] };
     graph.add_forward_edges(dice);
     graph.find_dominators();
-    graph.add_backward_edges(dice);
+    let odds = if is_tangled { 1 } else { 2 } + dice.below(3);
+    graph.add_backward_edges(dice, odds);
     graph.find_dominators();
     if graph.is_irreducible() {
         dice.note(Features::IRREDUCIBLE_LOOPS);
@@ -85,8 +89,7 @@ impl Graph {
         }
     }
 
-    fn add_backward_edges(&mut self, dice: &mut Dice) {
-        let odds = 2 + dice.below(3);
+    fn add_backward_edges(&mut self, dice: &mut Dice, odds: usize) {
         for block in 0..self.nodes.len() {
             if !dice.allows(Features::LOOPS) || !dice.one_in(odds) {
                 continue;

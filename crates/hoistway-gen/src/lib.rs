@@ -36,7 +36,7 @@ pub use dice::seeded_bytes;
 pub use features::Features;
 pub use mutate::generate_damaged;
 pub use property::{Failure, allocate_checked, catch_panic};
-pub use reduce::reduce;
+pub use reduce::{reduce, reduce_while};
 pub use ssa::check_ssa;
 
 use dice::Dice;

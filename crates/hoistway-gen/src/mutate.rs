@@ -12,7 +12,7 @@ const WORDS: &[&str] = &[
     "def v93v", "clobbers(p0-p63)", "block0", "block1", "block2(v0)", "block4294967295", "(v0)",
     "instructions(inst0..inst1)", "instructions(inst3..inst1)", "predecessors()",
     "instructions(inst1..inst4294967295)", "predecessors(block0 block9)", "p0", "p0f", "(", "@", "é",
-    "unsplittable",
+    "unsplittable", "cold", "count(7)", "frequency(-0.5)",
 ];
 
 /// Lines to put anywhere.
@@ -23,6 +23,7 @@ const LINES: &[&str] = &[
     "slot_size 4294967295 2147483648 1000000", "label 1 inst9..inst2 v0", "frame 0",
     "label 1 inst0..inst4294967295 v1073741823", "after move p0 -> slot0", "hoistway 1",
     "recomputable v0 v1f v2 v1073741823", "swaps i f v", "swap p0 p1f", "recompute v0 -> p0",
+    "name a%20b", "slots_named_by_last", "cost 9 p0-p1", "on edge0 move p0 -> p1 merge",
 ];
 
 /// The text of a valid document with a few words, numbers or lines changed.

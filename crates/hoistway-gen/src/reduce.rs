@@ -31,6 +31,14 @@ const STEPS: [Step; 11] = [
 /// `fails` should hold for `document`, and should test for that one failure. A document whose blocks
 /// do not tile its instructions, or that declares predecessors, is returned as it is.
 pub fn reduce(document: &Document, mut fails: impl FnMut(&Document) -> bool) -> Document {
+    reduce_while(document, |candidate| Some(fails(candidate)))
+}
+
+/// Like [`reduce`], but returns the best variant so far as soon as `fails` gives `None`.
+pub fn reduce_while(
+    document: &Document,
+    mut fails: impl FnMut(&Document) -> Option<bool>,
+) -> Document {
     let mut best = document.clone();
     let draft = Draft::from_function(&document.function);
     let Some(mut draft) = draft.filter(|_| document.predecessors.is_empty()) else { return best };
@@ -51,10 +59,11 @@ pub fn reduce(document: &Document, mut fails: impl FnMut(&Document) -> bool) -> 
                     slots_named_by_last: document.slots_named_by_last,
                     ..Document::new(machine, smaller.to_function())
                 };
+                let Some(still_fails) = fails(&candidate) else { return best };
                 // The window widens while steps succeed, so large inputs shrink in few tests.
-                if fails(&candidate) {
+                if still_fails {
                     (best, draft, progress) = (candidate, smaller, true);
-                    range.end += range.len();
+                    range.end = window.seen.min(range.end + range.len());
                 } else if range.len() > 1 {
                     range.end -= range.len() / 2;
                 } else {
@@ -64,7 +73,7 @@ pub fn reduce(document: &Document, mut fails: impl FnMut(&Document) -> bool) -> 
         }
     }
     let plain = Document::new(best.machine.clone(), best.function.clone());
-    if fails(&plain) { plain } else { best }
+    if fails(&plain) == Some(true) { plain } else { best }
 }
 
 /// Counts a step's candidates, and selects a run of them.

@@ -1,7 +1,7 @@
 //! The generators and the reducer, apart from any allocator.
 
 use hoistway::Constraint;
-use hoistway_gen::{Features, generate, generate_damaged, reduce, seeded_bytes};
+use hoistway_gen::{Features, generate, generate_damaged, reduce, reduce_while, seeded_bytes};
 use hoistway_text::Document;
 
 #[test]
@@ -47,4 +47,14 @@ fn the_reducer_keeps_only_what_the_failure_needs() {
         .collect();
     // The def, its input, and the input's own def.
     assert!(sizes.len() > 5 && sizes.iter().all(|&size| size == 3), "{sizes:?}");
+}
+
+#[test]
+fn the_reducer_joins_a_long_chain_unless_it_is_stopped() {
+    let jumps: String = (1..=100).map(|next| format!("jump block{next}\nblock{next}:\n")).collect();
+    let chain: Document =
+        format!("machine p0\nblock0:\nop def v0\n{jumps}return v0").parse().unwrap();
+    let reduced = reduce(&chain, |document| document.function.all_operands().len() == 2);
+    assert_eq!(reduced, "machine p0\nblock0:\nop def v0\nreturn v0".parse().unwrap());
+    assert_eq!(reduce_while(&chain, |_| None), chain);
 }

@@ -47,7 +47,10 @@ pub fn print(state: &State, folder: &Path, left_out: &BTreeMap<Target, String>) 
         println!("{target:<18}{cases:>14}{skipped:>10}{executed:>20}{:>10.1}", progress.seconds);
     }
     for (blame, title) in [
-        (Blame::Upstream, "Faults of upstream's, which do not fail the campaign"),
+        (
+            Blame::Upstream,
+            "Upstream's faults and breaches of our stricter rules, which do not fail the campaign",
+        ),
         (
             Blame::Tuning,
             "Inputs on which Hoistway is much worse than Ion, which do not fail the campaign",
