@@ -113,7 +113,7 @@ impl Calls {
     #[inline]
     pub(super) fn note_use(&mut self, var: Var, weight: f32) -> f32 {
         let stake = &mut self.stakes[var];
-        stake.demand = stake.demand.max(weight);
+        stake.demand = if weight > stake.demand { weight } else { stake.demand };
         stake.benefit
     }
 

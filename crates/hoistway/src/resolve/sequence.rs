@@ -7,37 +7,61 @@
 use alloc::vec::Vec;
 
 use super::slots::Slots;
+use crate::bank::Bank;
 use crate::draft::{Draft, Group, Place};
 use crate::job::Job;
 use crate::mask::{Mask, Reg};
 use crate::output::Output;
-use crate::{Action, Edit, Error, Position, Reason, Register, Value};
+use crate::{Action, Edit, Error, Location, Position, Reason, Register, Value};
 
-/// A register, or a slot by its number within the class.
+/// A register, the source of recomputed values or a slot, in one numbering.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Cell {
-    Register(Reg),
-    Slot(u32),
-    /// The source of recomputed values. Like memory, it reaches memory only through a register.
-    Nowhere,
-}
+struct Cell(u32);
 
 impl Cell {
+    /// The source of recomputed values. Like memory, it reaches memory only through a register.
+    const NOWHERE: Self = Self(Register::PER_CLASS as u32);
+
+    #[inline]
+    fn of_register(register: Reg) -> Self {
+        Self(register.index() as u32)
+    }
+
+    /// The slot with this number within the class.
+    #[inline]
+    fn of_slot(slot: u32) -> Self {
+        Self(Self::NOWHERE.0 + 1 + slot)
+    }
+
+    #[inline(always)]
+    fn of_place(place: Place, slots: &Slots) -> Self {
+        match place {
+            Place::Register(register) => Self::of_register(register),
+            Place::Slot(var) => Self::of_slot(slots.of(var)),
+            rare => Self::of_rare_place(rare, slots),
+        }
+    }
+
+    #[cold]
+    fn of_rare_place(place: Place, slots: &Slots) -> Self {
+        if let Place::Inbox(var) = place { Self::of_slot(slots.inbox(var)) } else { Self::NOWHERE }
+    }
+
     #[inline]
     fn index(self) -> usize {
-        match self {
-            Cell::Register(register) => register.index(),
-            Cell::Nowhere => Register::PER_CLASS,
-            Cell::Slot(slot) => Register::PER_CLASS + 1 + slot as usize,
-        }
+        self.0 as usize
     }
 
     #[inline]
     fn registers(self) -> Mask {
-        match self {
-            Cell::Register(register) => register.mask(),
-            _ => Mask::EMPTY,
-        }
+        Mask(1u64.wrapping_shl(self.0)).only_if(self.0 < Self::NOWHERE.0)
+    }
+
+    /// The cell as a location. It must not be [`Cell::NOWHERE`].
+    #[inline(always)]
+    fn location(self, bank: &Bank, output: &Output) -> Location {
+        let slot = || output.slot(self.0 - Self::of_slot(0).0);
+        self.registers().first().map_or_else(slot, |register| bank.location(register))
     }
 }
 
@@ -93,7 +117,7 @@ impl Sequencer {
         (self.cycle_slot, self.borrow_slot) = (None, None);
         self.ready.iter_mut().for_each(Vec::clear);
         self.traffic.clear();
-        self.traffic.resize(Cell::Slot(slots).index() + TEMPORARIES, Traffic::default());
+        self.traffic.resize(Cell::of_slot(slots).index() + TEMPORARIES, Traffic::default());
     }
 
     #[inline]
@@ -105,12 +129,7 @@ impl Sequencer {
         group: &Group,
         output: &mut Output,
     ) -> Result<(), Error> {
-        let cell = |place| match place {
-            Place::Register(register) => Cell::Register(register),
-            Place::Slot(var) => Cell::Slot(slots.of(var)),
-            Place::Inbox(var) => Cell::Slot(slots.inbox(var)),
-            Place::Nowhere => Cell::Nowhere,
-        };
+        let cell = |place| Cell::of_place(place, slots);
         self.tasks.clear();
         let (mut reads, mut writes, mut hazards) = (Mask::EMPTY, Mask::EMPTY, Mask::EMPTY);
         for transfer in draft.transfers_of(group) {
@@ -123,7 +142,7 @@ impl Sequencer {
                 self.tasks.push(Task { from, to, value, reason: transfer.reason });
                 // A variable's own slot is read by no other, but a parameter's may be.
                 let is_plain =
-                    matches!(to, Cell::Register(_)) || transfer.to == Place::Slot(transfer.var);
+                    !to.registers().is_empty() || transfer.to == Place::Slot(transfer.var);
                 hazards |= if is_plain { from.registers() & writes } else { Mask::ALL };
                 (reads, writes) = (reads | from.registers(), writes | to.registers());
             }
@@ -140,7 +159,7 @@ impl Sequencer {
     }
 
     fn temporary(slot: &mut Option<u32>, first: u32, count: &mut u32) -> Cell {
-        Cell::Slot(*slot.get_or_insert_with(|| {
+        Cell::of_slot(*slot.get_or_insert_with(|| {
             *count += 1;
             first + *count - 1
         }))
@@ -219,8 +238,8 @@ impl Emitter<'_> {
         while let Some(task) = next {
             next = before(self.own, task);
             // Each swap hands the last copy's value on, so that it ends up in place.
-            if let (Cell::Register(from), Cell::Register(to), Some(_)) = (task.from, task.to, next)
-            {
+            let ends = task.from.registers().first().zip(task.to.registers().first());
+            if let Some((from, to)) = ends.filter(|_| next.is_some()) {
                 self.record(Action::Swap(from.in_class(class), to.in_class(class)), task);
             }
             self.own.traffic[task.to.index()] = Traffic::default();
@@ -233,7 +252,7 @@ impl Emitter<'_> {
     fn break_cycle(&mut self, index: usize) -> Result<(), Error> {
         let task = self.own.tasks[index];
         let own = &mut *self.own;
-        let spare = Self::spare(self.job, self.usable, self.busy).map(Cell::Register);
+        let spare = Self::spare(self.job, self.usable, self.busy).map(Cell::of_register);
         let aside = spare.unwrap_or_else(|| {
             Sequencer::temporary(&mut own.cycle_slot, own.first_temporary, &mut own.temporaries)
         });
@@ -263,7 +282,7 @@ impl Emitter<'_> {
             return Ok(());
         }
         let carrier = match self.borrowed.or(Self::spare(self.job, self.usable, self.busy)) {
-            Some(register) => Cell::Register(register),
+            Some(register) => Cell::of_register(register),
             None => self.borrow()?,
         };
         self.push(Task { to: carrier, reason: Reason::Temporary, ..task });
@@ -277,7 +296,7 @@ impl Emitter<'_> {
             return Err(Error::NoRegisters { class: bank.class });
         };
         self.borrowed = Some(register);
-        let (from, to) = (Cell::Register(register), self.borrow_slot());
+        let (from, to) = (Cell::of_register(register), self.borrow_slot());
         self.push(Task { from, to, value: None, reason: Reason::Temporary });
         Ok(from)
     }
@@ -285,7 +304,7 @@ impl Emitter<'_> {
     #[inline]
     fn give_back(&mut self) {
         if let Some(register) = self.borrowed.take() {
-            let (from, to) = (self.borrow_slot(), Cell::Register(register));
+            let (from, to) = (self.borrow_slot(), Cell::of_register(register));
             self.push(Task { from, to, value: None, reason: Reason::Temporary });
         }
     }
@@ -298,16 +317,14 @@ impl Emitter<'_> {
     #[inline(always)]
     fn push(&mut self, task: Task) {
         let bank = &self.job.bank;
-        let location = |cell| match cell {
-            Cell::Register(register) => bank.location(register),
-            Cell::Slot(slot) => self.output.slot(slot),
-            Cell::Nowhere => unreachable!("a value is recomputed only into a register"),
-        };
-        let action = match (task.from, task.to, task.value) {
-            (Cell::Nowhere, Cell::Register(to), Some(value)) => {
+        let action = match (task.from, task.to.registers().first(), task.value) {
+            (Cell::NOWHERE, Some(to), Some(value)) => {
                 Action::Recompute { value, to: to.in_class(bank.class) }
             }
-            (from, to, _) => Action::Copy { from: location(from), to: location(to) },
+            _ => Action::Copy {
+                from: task.from.location(bank, self.output),
+                to: task.to.location(bank, self.output),
+            },
         };
         self.record(action, task);
     }

@@ -10,6 +10,9 @@ use crate::mask::{Mask, Reg};
 use crate::stream::Var;
 use crate::tuning;
 
+/// A variable's uses before some time, and the others.
+type Split<'a> = (&'a [Use], &'a [Use]);
+
 impl<'a> Walker<'a> {
     /// The uses of `var` at the current time and later.
     #[inline]
@@ -17,9 +20,9 @@ impl<'a> Walker<'a> {
         self.split_uses(var, self.now).1
     }
 
-    /// The uses of `var` before `time`, which is near the current one, and the others.
-    #[inline]
-    pub(super) fn split_uses(&mut self, var: Var, time: Time) -> (&'a [Use], &'a [Use]) {
+    /// Splits the uses of `var` at `time`, which is near the current one.
+    #[inline(always)]
+    fn split_uses(&mut self, var: Var, time: Time) -> Split<'a> {
         let ahead = self.ahead;
         let (span, uses) = (ahead.use_span(var), ahead.uses_of(var));
         let cursor = &mut self.own.memories[var].cursor;
@@ -34,46 +37,46 @@ impl<'a> Walker<'a> {
         uses.split_at(index)
     }
 
-    /// The uses of `var` after the current instruction that lie in the innermost loop, nearest
-    /// first, each with its distance. Those of the next iteration follow those of this one.
-    #[inline]
-    pub(super) fn uses_in_loop(
-        &mut self,
+    /// Calls `visit` with the next few uses of `var` in the innermost loop, nearest first, each with
+    /// its distance, while it returns true. Those of the next iteration follow those of this one.
+    #[inline(always)]
+    fn visit_uses(
+        &self,
         var: Var,
-    ) -> impl Iterator<Item = (Time, &'a Use)> + use<'a> {
+        (past, future): Split,
+        mut visit: impl FnMut(Time, &Use) -> bool,
+    ) {
         let (now, (start, end)) = (self.now, self.extent);
-        let (past, future) = self.split_uses(var, now + 1);
-        let is_invariant = self.job.stream.variables[var].defined < start;
-        let this_round = future.iter().take_while(move |next| next.time <= end);
-        let next_round = is_invariant
-            .then_some(past)
-            .into_iter()
-            .flat_map(move |past| &past[past.partition_point(|earlier| earlier.time < start)..]);
-        let this_round = this_round.map(move |next| (next.time - now, next));
-        this_round.chain(next_round.map(move |next| (end - now + (next.time - start), next)))
+        let mut left = tuning::USES_AHEAD;
+        for next in future.iter().take_while(|next| next.time <= end) {
+            left -= 1;
+            if !visit(next.time - now, next) || left == 0 {
+                return;
+            }
+        }
+        let comes_round = past.last().is_some_and(|last| last.time >= start);
+        if comes_round && self.job.stream.variables[var].defined < start {
+            let next_round = &past[past.partition_point(|earlier| earlier.time < start)..];
+            next_round.iter().take(left).all(|next| visit(end - now + (next.time - start), next));
+        }
     }
 
     /// How long `var` would sit in a register for each reload that this saves.
-    pub(super) fn distance(&mut self, var: Var) -> f32 {
-        let next = self.split_uses(var, self.now + 1).1.first();
-        // No later use can be nearer than one that is certain.
-        let is_certain = |next: &&Use| next.weight >= self.frequency && !next.is_argument;
-        if let Some(next) = next.filter(is_certain).filter(|next| next.time <= self.extent.1) {
-            return ((next.time - self.now) as f32).min(tuning::BEYOND_LOOP);
-        }
-        let (mut nearest, mut weight) = (f32::MAX, 0.0);
-        for (ticks, next) in self.uses_in_loop(var).take(tuning::USES_AHEAD) {
+    #[inline(always)]
+    fn distance(&mut self, var: Var) -> f32 {
+        let uses = self.split_uses(var, self.now + 1);
+        let (mut nearest, mut weight) = (tuning::BEYOND_LOOP, 0.0);
+        self.visit_uses(var, uses, |ticks, next| {
             weight += next.weight;
             let wait = if next.is_argument { self.wait_of_sink(var) } else { 0.0 };
-            nearest = nearest.min((ticks as f32 + wait) * (self.frequency / weight).max(1.0));
-            if weight >= self.frequency {
-                break;
-            }
-        }
+            let rarity = if weight < self.frequency { self.frequency / weight } else { 1.0 };
+            nearest = nearest.min((ticks as f32 + wait) * rarity);
+            weight < self.frequency
+        });
         if weight > 0.0 {
-            return nearest.min(tuning::BEYOND_LOOP);
+            return nearest;
         }
-        let ticks = next.map_or(self.job.stream.variables[var].end, |next| next.time);
+        let ticks = uses.1.first().map_or(self.job.stream.variables[var].end, |next| next.time);
         tuning::BEYOND_LOOP * (2.0 + ticks.saturating_sub(self.now) as f32)
     }
 
@@ -119,11 +122,14 @@ impl<'a> Walker<'a> {
     /// and the benefit of a surviving register beyond that.
     pub(super) fn demand(&mut self, var: Var) -> (f32, f32) {
         let horizon = self.next_call() - self.now;
-        let mut uses = self.uses_in_loop(var).take(tuning::USES_AHEAD).peekable();
-        let later = uses.peek().map_or(0.0, |(_, next)| next.benefit);
-        let soon = uses.take_while(|&(ticks, _)| ticks <= horizon);
-        let reloads: f32 = soon.map(|(_, next)| next.weight).sum();
-        (reloads.min(self.frequency), later)
+        let uses = self.split_uses(var, self.now + 1);
+        let (mut reloads, mut later) = (0.0, None);
+        self.visit_uses(var, uses, |ticks, next| {
+            later.get_or_insert(next.benefit);
+            reloads += if ticks <= horizon { next.weight } else { 0.0 };
+            ticks <= horizon && reloads < self.frequency
+        });
+        (self.frequency.min(reloads), later.unwrap_or(0.0))
     }
 
     /// The time of the next call that is about as frequent as the current node, if one is in sight.

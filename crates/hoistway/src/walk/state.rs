@@ -146,8 +146,9 @@ impl Album {
         let mut equal = 0;
         for page in 0..snapshot.occupied.width().div_ceil(PAGE) {
             let (ours, theirs) = (&self.pages[snapshot.start + page], other(page));
-            let bit = |lane: usize| if ours[lane] == theirs[lane] { 1u32 << lane } else { 0 };
-            equal |= u64::from((0..PAGE).fold(0, |bits, lane| bits | bit(lane))) << (page * PAGE);
+            let lanes: [u16; PAGE] =
+                core::array::from_fn(|lane| u16::from(ours[lane] == theirs[lane]) << lane);
+            equal |= u64::from(lanes.iter().fold(0, |bits, lane| bits | lane)) << (page * PAGE);
         }
         snapshot.occupied & Mask(equal)
     }
