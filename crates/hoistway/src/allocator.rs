@@ -1,6 +1,7 @@
 //! The driver: the list of phases.
 
 use crate::bank::Bank;
+use crate::budget::Budget;
 use crate::draft::Draft;
 use crate::extras::Extras;
 use crate::graph::Graph;
@@ -72,7 +73,7 @@ impl Allocator {
         Ok(&self.output.allocation)
     }
 
-    /// For tests: with a seed, replaces all hints and plans by noise. The result stays correct.
+    /// For tests: with a seed, replaces all hints and plans by noise and cuts budgets. The result stays correct.
     #[cfg(feature = "chaos")]
     pub fn set_chaos(&mut self, seed: Option<u64>) {
         self.chaos = seed;
@@ -89,10 +90,24 @@ impl Allocator {
             survey, graph, stream, liveness, lookahead, walk, draft, resolver, output, ..
         } = self;
         stream.scan(function, survey, graph, &bank)?;
-        liveness.compute(graph, stream, function.instructions().len());
+        let budget = Budget::new(function, graph);
+        #[cfg(feature = "chaos")]
+        let budget = self.chaos.map_or(budget, |seed| budget.starved(seed));
+        liveness.compute(graph, stream, budget.columns);
         self.extras.find(function, graph, stream);
         let extras = &self.extras;
-        let job = Job { function, machine, survey, graph, stream, extras, liveness, bank, effort };
+        let job = Job {
+            function,
+            machine,
+            survey,
+            graph,
+            stream,
+            extras,
+            liveness,
+            bank,
+            budget,
+            effort,
+        };
         lookahead.run(&job);
         #[cfg(feature = "chaos")]
         if let Some(seed) = self.chaos {

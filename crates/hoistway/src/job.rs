@@ -1,6 +1,7 @@
 //! What the phases after liveness read and never change.
 
 use crate::bank::Bank;
+use crate::budget::Budget;
 use crate::extras::Extras;
 use crate::graph::{Graph, NodeId};
 use crate::liveness::{Liveness, Row};
@@ -19,6 +20,7 @@ pub(crate) struct Job<'a> {
     pub extras: &'a Extras,
     pub liveness: &'a Liveness,
     pub bank: Bank,
+    pub budget: Budget,
     pub effort: Effort,
 }
 

@@ -20,7 +20,7 @@ use crate::output::Output;
 use crate::resolve::Resolver;
 use crate::stream::{Step, Var};
 use crate::walk::{Registers, Walk};
-use crate::{Block, Inst, LabelRange, Location, Position, tuning};
+use crate::{Block, Inst, LabelRange, Location, Position};
 
 /// A run of instructions over which a variable stays in one place.
 #[derive(Clone, Copy)]
@@ -81,7 +81,7 @@ impl Labels {
         self.registers.prepare(stream.variables.len());
         self.stays.clear();
         self.in_memory.clear();
-        self.work_left = function.instructions().len() * tuning::LABEL_WORK;
+        self.work_left = record.job.budget.label_visits;
         Replay { record, own: self, output }.run();
 
         self.stays.retain(|stay| stay.start < stay.end);

@@ -11,6 +11,7 @@ extern crate alloc;
 mod allocation;
 mod allocator;
 mod bank;
+mod budget;
 mod builder;
 mod convention;
 mod draft;

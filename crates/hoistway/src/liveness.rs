@@ -53,9 +53,8 @@ pub(crate) struct Liveness {
 }
 
 impl Liveness {
-    pub fn compute(&mut self, graph: &Graph, stream: &Stream, instructions: usize) {
-        let budget = instructions * tuning::LIVENESS_WORDS / graph.nodes.len();
-        self.assign_columns(graph, stream, budget.max(tuning::LIVENESS_WORDS) * 64);
+    pub fn compute(&mut self, graph: &Graph, stream: &Stream, columns: usize) {
+        self.assign_columns(graph, stream, columns);
         if !stream.imports.is_empty() && !self.solve(graph, stream) {
             self.assign_columns(graph, stream, 0);
         }

@@ -86,19 +86,19 @@ pub const SLOT_PROBES: usize = 16;
 pub const CROSSINGS: u32 = 64;
 /// The value numbers for each operand, beyond which a search tree replaces the table.
 pub const NUMBERS_PER_MENTION: usize = 16;
-/// The words of the liveness matrix for each instruction, and the least for each node.
+/// The words of the liveness matrix for each instruction.
 pub const LIVENESS_WORDS: usize = 2;
 /// The sweeps in which liveness must settle in an irreducible graph.
 pub const LIVENESS_SWEEPS: usize = 32;
 /// The nodes that an interval may span and still get exact liveness first.
 pub const SHORT_INTERVAL: usize = 256;
-/// The uses that loop headers may look at, for each instruction.
+/// The uses that loop headers may look at, for each instruction, parameter and argument.
 pub const LOOP_WORK: usize = 32;
-/// The pairs of variables that may be tested for sharing a slot, for each instruction or variable.
-pub const WEB_WORK: usize = 64;
+/// The pairs of variables that may be tested for sharing a slot, likewise.
+pub const WEB_WORK: usize = 32;
 /// The labelled variables in slots that may be followed into a node, for each instruction.
 pub const LABEL_WORK: usize = 256;
-/// The visits to each node in which register liveness must settle.
+/// The repeated visits to each node in which register liveness must settle.
 pub const PRUNING_SWEEPS: usize = 16;
 /// The requests that one search for a matching may look at.
 pub const MATCHING_STEPS: usize = 1 << 22;

@@ -46,7 +46,7 @@ impl Loops {
         reset(&mut self.profiles, job.graph.loops.len(), Profile::default());
         self.candidates.clear();
         self.crowding.clear();
-        self.work_left = job.function.instructions().len() * tuning::LOOP_WORK;
+        self.work_left = job.budget.loop_uses;
     }
 
     /// The heaviest candidates of a loop, heaviest first.

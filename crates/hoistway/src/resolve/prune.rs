@@ -11,7 +11,6 @@ use crate::graph::{LinkId, NodeId};
 use crate::ids::reset;
 use crate::job::Job;
 use crate::mask::Mask;
-use crate::tuning;
 
 #[derive(Default)]
 pub(super) struct Pruner {
@@ -40,7 +39,7 @@ impl Pruner {
     fn solve(&mut self, job: &Job, draft: &mut Draft) -> bool {
         let graph = job.graph;
         let mut end = graph.nodes.len();
-        for _ in 0..=graph.nodes.len() * tuning::PRUNING_SWEEPS {
+        for _ in 0..=graph.nodes.len().saturating_add(job.budget.revisits) {
             let Some(node) = end.checked_sub(1).map(NodeId::new) else { return true };
             let live = self.live_in[node] | self.sweep_node(job, node, draft);
             end = match graph.headed_by(node) {

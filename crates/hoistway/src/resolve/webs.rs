@@ -11,7 +11,6 @@ use crate::ids::{Maybe, id, reset};
 use crate::job::Job;
 use crate::sets::Sets;
 use crate::stream::Var;
-use crate::tuning;
 
 id!(ConflictId, "conflict{}");
 
@@ -58,7 +57,7 @@ impl Webs {
             return;
         }
         let count = job.stream.variables.len();
-        self.work_left = (job.function.instructions().len() + count) * tuning::WEB_WORK;
+        self.work_left = job.budget.slot_pairs;
         self.conflicts.clear();
         reset(&mut self.members, count, Member::default());
         self.sets.reset(count);
@@ -74,7 +73,7 @@ impl Webs {
             }
         }
         self.sets.reset(count);
-        self.work_left = (job.function.instructions().len() + count) * tuning::WEB_WORK;
+        self.work_left = job.budget.slot_pairs;
         self.affinities.sort_unstable_by(|a, b| {
             let ends = |it: &Affinity| (it.parameter, it.argument);
             b.frequency.total_cmp(&a.frequency).then(ends(a).cmp(&ends(b)))

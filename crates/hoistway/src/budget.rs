@@ -1,0 +1,47 @@
+//! The work that each analysis may do on one function. Past its budget an analysis gives a cheaper
+//! answer that is still safe, which keeps time and memory linear whatever the function's shape.
+
+use crate::graph::Graph;
+use crate::{Function, tuning};
+
+#[derive(Clone, Copy)]
+pub(crate) struct Budget {
+    /// The variables that can have exact liveness at once.
+    pub columns: usize,
+    /// The uses that loop headers may look at.
+    pub loop_uses: usize,
+    /// The pairs of variables that may be tested for sharing a slot.
+    pub slot_pairs: usize,
+    /// The repeated visits to nodes in which register liveness must settle.
+    pub revisits: usize,
+    /// The labelled variables in slots that may be followed into nodes.
+    pub label_visits: usize,
+}
+
+impl Budget {
+    pub fn new(function: &Function, graph: &Graph) -> Self {
+        let instructions = function.instructions().len();
+        let size = instructions + function.parameters_and_arguments().len();
+        let words = instructions.saturating_mul(tuning::LIVENESS_WORDS) / graph.nodes.len();
+        Self {
+            columns: words.saturating_mul(64),
+            loop_uses: size.saturating_mul(tuning::LOOP_WORK),
+            slot_pairs: size.saturating_mul(tuning::WEB_WORK),
+            revisits: graph.nodes.len().saturating_mul(tuning::PRUNING_SWEEPS),
+            label_visits: instructions.saturating_mul(tuning::LABEL_WORK),
+        }
+    }
+
+    /// Cuts about half of the budgets to almost nothing, so that small tests reach the fallbacks.
+    #[cfg(feature = "chaos")]
+    pub fn starved(mut self, seed: u64) -> Self {
+        let mut random = fastrand::Rng::with_seed(!seed);
+        let Self { columns, loop_uses, slot_pairs, revisits, label_visits } = &mut self;
+        for budget in [columns, loop_uses, slot_pairs, revisits, label_visits] {
+            if random.bool() {
+                *budget = random.usize(..8);
+            }
+        }
+        self
+    }
+}
