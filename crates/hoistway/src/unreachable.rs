@@ -61,8 +61,10 @@ impl Unreachable {
         let requests = &mut self.requests;
         requests.collect(function, bank, inst, &self.mentions, &mut output.allocation.locations)?;
         for index in 0..requests.list.len() {
-            if !requests.list[index].takes_slot {
-                requests.force(inst, index)?;
+            match requests.open(&requests.list[index]).first() {
+                _ if requests.list[index].takes_slot => {}
+                Some(register) => requests.assign(index, register),
+                None => requests.force(inst, index)?,
             }
         }
         let mut slots = 0;

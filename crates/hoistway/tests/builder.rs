@@ -70,17 +70,16 @@ fn a_deep_nest_gets_one_parameter_for_each_counter_and_needs_no_stack() {
     let mut open = Vec::new();
     for _ in 0..DEPTH {
         let (counter, header) = (builder.variable("i", Class::Int), builder.block());
-        let (body, exit) = (builder.block(), builder.block());
         builder.instruction([Operand::write(counter)]);
         builder.jump(header);
         builder.start(header);
-        builder.branch([Operand::read(counter)], [body, exit]);
-        builder.start(body);
-        open.push((counter, header, exit));
+        open.push((counter, header));
     }
-    for (counter, header, exit) in open.into_iter().rev() {
+    // With the tests at the bottom, the frontiers together are quadratic in size.
+    for (counter, header) in open.into_iter().rev() {
+        let exit = builder.block();
         builder.instruction([Operand::write(counter), Operand::read(counter)]);
-        builder.jump(header);
+        builder.branch([], [header, exit]);
         builder.start(exit);
     }
     builder.exit([]);

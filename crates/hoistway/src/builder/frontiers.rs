@@ -38,6 +38,12 @@ pub(super) fn rank(graph: &Graph, node: NodeId) -> Rank {
     Rank::from_raw(graph.dominated(node).start)
 }
 
+/// Turns the dominators of the node before `node`, from the entry down, into those of `node`.
+pub(super) fn descend(path: &mut Vec<Rank>, ends: &IndexVec<Rank, Rank>, node: Rank) {
+    while path.pop_if(|above| ends[*above] <= node).is_some() {}
+    path.push(node);
+}
+
 impl Frontiers {
     pub fn new(graph: &Graph) -> Self {
         let mut nodes: IndexVec<Rank, NodeId> = index_vec![NodeId::new(0); graph.nodes.len()];
@@ -46,12 +52,10 @@ impl Frontiers {
             nodes.iter().map(|&node| Rank::from_raw(graph.dominated(node).end)).collect();
 
         // The entry never has parameters, so it is in no frontier.
-        let mut next_keys: IndexVec<Rank, Rank> = index_vec![TAKEN];
-        let mut path = vec![Rank::new(0)];
-        for node in nodes.indices().skip(1) {
-            while path.pop_if(|above| ends[*above] <= node).is_some() {}
-            next_keys.extend(path.last().copied());
-            path.push(node);
+        let (mut next_keys, mut path) = (IndexVec::<Rank, Rank>::new(), Vec::new());
+        for node in nodes.indices() {
+            descend(&mut path, &ends, node);
+            next_keys.push(path.iter().copied().nth_back(1).unwrap_or(TAKEN));
         }
         let (mut first_links, mut targets, mut keys) = (IndexVec::new(), Vec::new(), Vec::new());
         for (source, &node) in nodes.iter_enumerated() {
@@ -70,8 +74,23 @@ impl Frontiers {
         Self { nodes, ends, first_links, targets, minima, taken: Vec::new() }
     }
 
-    /// A member of the frontier of `node`, through a link that has not been taken yet.
-    pub fn take(&mut self, node: Rank) -> Option<Rank> {
+    /// A member of the frontier of `node` that lies below its dominator `root`, through a link that
+    /// has not been taken yet. A member that does not is dropped for good, as it lies below no later
+    /// root either.
+    pub fn take(&mut self, node: Rank, root: Rank) -> Option<Rank> {
+        loop {
+            let leaf = self.find(node)?;
+            let (key, target) = (self.minima[leaf], self.targets[leaf - self.targets.len()]);
+            self.set(leaf, TAKEN);
+            if root < target && target < self.ends[root] {
+                self.taken.push((leaf, key));
+                return Some(target);
+            }
+        }
+    }
+
+    /// The leaf of a link to the frontier of `node`.
+    fn find(&self, node: Rank) -> Option<usize> {
         let leaves = self.targets.len();
         let mut low = leaves + self.first_links[node];
         let mut high = leaves + self.first_links[self.ends[node]];
@@ -88,9 +107,7 @@ impl Frontiers {
         while index < leaves {
             index = 2 * index + usize::from(self.minima[2 * index] >= node);
         }
-        self.taken.push((index, self.minima[index]));
-        self.set(index, TAKEN);
-        Some(self.targets[index - leaves])
+        Some(index)
     }
 
     /// Puts back all that was taken.

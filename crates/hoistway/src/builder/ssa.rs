@@ -15,7 +15,7 @@ use alloc::vec::Vec;
 
 use index_vec::{IndexVec, index_vec};
 
-use super::frontiers::{Frontiers, Rank, rank};
+use super::frontiers::{Frontiers, Rank, descend, rank};
 use super::{Program, ProgramError};
 use crate::graph::Graph;
 use crate::{Access, Block, Edge, Error, Function, Inst, Operand, Value};
@@ -41,6 +41,8 @@ struct Site {
 
 #[derive(Default)]
 struct History {
+    /// The nearest common dominator of the assignments.
+    root: Rank,
     sites: Vec<Site>,
     imports: Vec<Import>,
 }
@@ -76,12 +78,12 @@ pub(super) fn construct(
         visitors: index_vec![None; graph.nodes.len()],
     };
     let histories = renamer.rename_locally()?;
-    for (number, History { mut sites, imports }) in histories.into_iter().enumerate() {
-        if imports.is_empty() {
-            continue;
-        }
+    let imported = histories.into_iter().enumerate().filter(|(_, it)| !it.imports.is_empty());
+    let mut imported = Vec::from_iter(imported);
+    imported.sort_by_key(|(_, history)| history.root);
+    for (number, History { root, mut sites, imports }) in imported {
         let variable = renamer.origins[number];
-        renamer.add_frontier(variable, &mut sites);
+        renamer.add_frontier(variable, root, &mut sites);
         let mut scopes = Scopes::new(variable, sites, &renamer.frontiers);
         for Import { node, inst, operand } in imports {
             let unassigned = || ProgramError::Unassigned { name: names[number].clone(), inst };
@@ -106,29 +108,32 @@ impl Renamer<'_> {
     fn rename_locally(&mut self) -> Result<Vec<History>, Error> {
         let mut histories = Vec::new();
         histories.resize_with(self.origins.len(), History::default);
+        let mut path = Vec::new();
         for node in self.frontiers.nodes.indices() {
+            descend(&mut path, &self.frontiers.ends, node);
             let block = self.graph.nodes[self.frontiers.nodes[node]].block;
             for inst in self.code.block_instructions(block) {
-                self.rename_instruction(node, inst, &mut histories)?;
+                self.rename_instruction(&path, inst, &mut histories)?;
             }
         }
         Ok(histories)
     }
 
+    /// `path` lists the dominators of the instruction's node, which is the last of them.
     fn rename_instruction(
         &mut self,
-        node: Rank,
+        path: &[Rank],
         inst: Inst,
         histories: &mut [History],
     ) -> Result<(), Error> {
-        let first_new = self.origins.len() as u32;
+        let (node, first_new) = (path[path.len() - 1], self.origins.len() as u32);
         for access in [Access::Use, Access::Def] {
             for (old, operand) in self.code.operands(inst).iter().zip(self.code.operand_range(inst))
             {
                 if old.access != access || old.is_reserved() {
                     continue;
                 }
-                let History { sites, imports } = &mut histories[old.value.number() as usize];
+                let History { root, sites, imports } = &mut histories[old.value.number() as usize];
                 let local =
                     sites.last().filter(|site| site.point.0 == node).and_then(|site| site.value);
                 match (access, local) {
@@ -144,6 +149,7 @@ impl Renamer<'_> {
                         sites.pop_if(|site| site.point.0 == node);
                         let value = Some(self.operands[operand].value);
                         sites.push(Site { point: (node, END), value });
+                        *root = path[path.partition_point(|&it| it <= sites[0].point.0) - 1];
                     }
                 }
             }
@@ -151,24 +157,13 @@ impl Renamer<'_> {
         Ok(())
     }
 
-    /// Adds to the assignments in `sites` the places where they may meet.
-    fn add_frontier(&mut self, variable: Value, sites: &mut Vec<Site>) {
-        // If the first assignment dominates the others, the variable is unassigned on some path to
-        // any node that it does not dominate. So one that is assigned once needs no search at all.
-        let ends = &self.frontiers.ends;
-        let first = sites.first().map(|site| site.point.0);
-        let root =
-            first.filter(|&first| sites.last().is_some_and(|last| last.point.0 < ends[first]));
-        let root = root.unwrap_or_default();
-        let below = root + 1..ends[root];
+    /// Adds to the assignments in `sites` the places below `root` where they may meet. At any other
+    /// place, some path has not assigned the variable. Roots must come in ascending order.
+    fn add_frontier(&mut self, variable: Value, root: Rank, sites: &mut Vec<Site>) {
         let mut next = 0;
         while let Some(&Site { point: (node, _), .. }) = sites.get(next) {
-            while node != root
-                && let Some(member) = self.frontiers.take(node)
-            {
-                if below.contains(&member)
-                    && self.visitors[member].replace(variable) != Some(variable)
-                {
+            while let Some(member) = self.frontiers.take(node, root) {
+                if self.visitors[member].replace(variable) != Some(variable) {
                     sites.push(Site { point: (member, TOP), value: None });
                 }
             }
