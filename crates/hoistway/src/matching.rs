@@ -108,7 +108,8 @@ pub(crate) struct Requests {
     pub has_optional: bool,
     /// The registers that defs write.
     pub written: Mask,
-    highest_output: Option<Var>,
+    /// Each defined variable with its request, sorted. First defs come in this order anyway.
+    outputs: Vec<(Var, usize)>,
     search: Search,
 }
 
@@ -138,7 +139,8 @@ impl Requests {
     ) -> Result<(), Error> {
         self.list.clear();
         self.operands.clear();
-        (self.highest_output, self.has_optional) = (None, false);
+        self.outputs.clear();
+        self.has_optional = false;
         self.withdraw_promises();
         let clobbers = Mask(function.clobbers(inst).mask(bank.class));
         let (first, operands) = (function.operand_range(inst).start, function.operands(inst));
@@ -189,29 +191,27 @@ impl Requests {
     /// Adds `request`, or merges it with those that must get the same location. Returns its index.
     #[inline(always)]
     fn add(&mut self, request: Request, reused: Option<usize>) -> Result<usize, &'static str> {
-        // First defs come in ascending order, which spares the search where none repeats.
-        let may_repeat = request.output.is_some() && request.output <= self.highest_output;
-        self.highest_output = self.highest_output.max(request.output);
-        if !may_repeat && reused.is_none() {
-            self.list.push(request);
-            return Ok(self.list.len() - 1);
-        }
-        self.merge(request, reused)
-    }
-
-    fn merge(&mut self, request: Request, reused: Option<usize>) -> Result<usize, &'static str> {
-        let defines_same = |other: &Request| other.output == request.output;
-        let earlier = self.list.iter().position(defines_same);
         let tied = reused.map(|operand| self.reusable(operand, &request)).transpose()?;
+        let fresh = tied.unwrap_or(self.list.len());
+        let earlier = request.output.and_then(|output| self.note_output(output, fresh));
         if let Some((earlier, tied)) = earlier.zip(tied).filter(|(a, b)| a != b) {
             self.redirect(earlier, tied)?;
         }
         let Some(index) = tied.or(earlier) else {
             self.list.push(request);
-            return Ok(self.list.len() - 1);
+            return Ok(fresh);
         };
         self.list[index].absorb(&request);
         Ok(index)
+    }
+
+    /// Notes that request `index` defines `var`, unless an earlier one does, which it returns.
+    fn note_output(&mut self, var: Var, index: usize) -> Option<usize> {
+        match self.outputs.binary_search_by_key(&var, |&(output, _)| output) {
+            Ok(found) => return Some(self.outputs[found].1),
+            Err(gap) => self.outputs.insert(gap, (var, index)),
+        }
+        None
     }
 
     /// The request of the input at `operand`, whose register `def` reuses.
@@ -232,9 +232,9 @@ impl Requests {
         }
         self.list[to].absorb(&old);
         self.list[from] = Request { takes_slot: true, ..Request::default() };
-        for (_, request) in self.operands.iter_mut().filter(|(_, request)| *request == from) {
-            *request = to;
-        }
+        let operands = self.operands.iter_mut().map(|(_, request)| request);
+        let outputs = self.outputs.iter_mut().map(|(_, request)| request);
+        operands.chain(outputs).filter(|request| **request == from).for_each(|it| *it = to);
         Ok(())
     }
 

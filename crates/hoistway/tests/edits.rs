@@ -1,19 +1,9 @@
 //! The edits for swaps, recomputable values, and edges that can or cannot be split.
 
-use hoistway::{Allocation, Allocator, Edge, EditKind, Effort, Error, Inst, Position};
-use hoistway_text::Document;
+mod common;
 
-/// Allocates and checks `text`, whose lines may be separated by `;`.
-fn allocate(text: &str) -> Result<Allocation, Error> {
-    let Document { function, machine, .. } = text.replace(';', "\n").parse().unwrap();
-    let allocation = Allocator::default().allocate(&function, &machine, Effort::Full)?.clone();
-    assert_eq!(hoistway_check::check(&function, &machine, &allocation), Ok(()));
-    Ok(allocation)
-}
-
-fn kinds(allocation: &Allocation) -> Vec<EditKind> {
-    allocation.edits.iter().map(|edit| edit.kind()).collect()
-}
+use common::{allocate, kinds};
+use hoistway::{Edge, EditKind, Inst, Position};
 
 #[test]
 fn a_cycle_of_three_takes_two_swaps_only_where_there_are_swaps() {

@@ -252,7 +252,10 @@ impl Graph {
     /// Replaces the estimate with the client's frequencies, scaled to one call of the function.
     fn adopt_frequencies(&mut self, function: &Function) {
         let given = |block| function.frequency(block).unwrap_or(0.0);
-        let calls = given(function.entry).max(f32::MIN_POSITIVE);
+        // A profile that starts inside the function has no count for the entry.
+        let positive = || self.nodes.iter().map(|node| given(node.block)).filter(|&it| it > 0.0);
+        let rarest = || positive().reduce(f32::min).unwrap_or(1.0);
+        let calls = Some(given(function.entry)).filter(|&it| it > 0.0).unwrap_or_else(rarest);
         let scaled = |block| tuning::bounded(given(block) / calls);
         for node in &mut self.nodes {
             node.frequency = scaled(node.block);

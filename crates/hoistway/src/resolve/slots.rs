@@ -62,7 +62,7 @@ pub(super) struct Slots {
 impl Slots {
     #[inline]
     pub fn find(&self, var: Var) -> Option<u32> {
-        self.tenancies[var].slot.filter(|_| self.tenancies[var].is_wanted)
+        self.tenancies[var].slot
     }
 
     #[inline]
@@ -108,6 +108,8 @@ impl Slots {
             }
         };
         stores.at_definition.iter().for_each(|&(var, _)| want(var));
+        // Even if nothing reads such a parameter, its slot is written on the way in.
+        stores.heirs.iter().copied().for_each(&mut want);
         draft.slot_operands.iter().for_each(|&(_, var)| want(var));
         for transfer in &draft.transfers {
             for place in [transfer.from, transfer.to] {

@@ -17,6 +17,8 @@ use crate::tuning;
 pub(super) struct Stores {
     /// The variables that are stored as soon as they are defined, and the registers they are in.
     pub at_definition: Vec<(Var, Reg)>,
+    /// The parameters whose arguments fill their slots by being stored themselves.
+    pub heirs: Vec<Var>,
     /// The summed frequency of each variable's late stores; infinite once they are replaced.
     late: IndexVec<Var, f32>,
 }
@@ -28,6 +30,7 @@ impl Stores {
 
     pub fn place(&mut self, job: &Job, webs: &mut Webs, draft: &mut Draft) {
         self.at_definition.clear();
+        self.heirs.clear();
         reset(&mut self.late, job.stream.variables.len(), 0.0);
         for group in &draft.groups {
             for transfer in &mut draft.transfers[group.transfers.range()] {
@@ -35,6 +38,7 @@ impl Stores {
                 let Place::Slot(owner) = transfer.to else { continue };
                 // A copy to a slot that the variable shares is one of its own stores.
                 if owner == var || webs.representative(owner) == webs.representative(var) {
+                    self.heirs.extend((owner != var).then_some(owner));
                     transfer.to = Place::Slot(var);
                     transfer.is_cancelled = transfer.is_stored;
                     self.late[var] += if transfer.is_stored { 0.0 } else { group.frequency };

@@ -93,9 +93,7 @@ impl Album {
     pub fn save(&mut self, registers: &Registers) -> Snapshot {
         let (occupied, start) = (registers.occupied, self.pages.len());
         let pages = registers.holders.0.as_chunks::<PAGE>().0;
-        for page in 0..occupied.width().div_ceil(PAGE) {
-            self.pages.push(pages[page]);
-        }
+        pages[..occupied.width().div_ceil(PAGE)].iter().for_each(|page| self.pages.push(*page));
         Snapshot { occupied, clean: registers.clean, start }
     }
 
