@@ -168,7 +168,7 @@ impl Calls {
             }
             let reloads = stake.demand.min(frequency);
             stake.demand = stake.demand.min(self.ceiling) - reloads;
-            stake.benefit += reloads;
+            stake.benefit += reloads + tuning::CROSSING_SIZE;
             stake.crossed += frequency;
             let earlier = stake.crossings.replace(self.crossings.next_idx());
             self.crossings.push((call, earlier));

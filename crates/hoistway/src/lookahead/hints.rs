@@ -31,6 +31,8 @@ pub(crate) struct Hint {
     pub sink: Maybe<Var>,
     /// When the last heir before that parameter dies.
     pub until: Time,
+    /// For a parameter of a loop header: when its value for the next iteration is first defined.
+    pub refilled: Time,
 }
 
 /// Registers that something will want at a certain time.
@@ -70,6 +72,12 @@ impl Hints {
         self.of[var].fixed.register
     }
 
+    /// When the register of [`Hints::at_definition`] is needed.
+    #[inline]
+    pub fn deadline(&self, var: Var) -> Time {
+        self.of[var].fixed.time
+    }
+
     /// The fixed register that `var` could stay in from the current point until it is needed there.
     #[inline]
     pub(super) fn fixed(&self, var: Var) -> Option<Reg> {
@@ -79,6 +87,11 @@ impl Hints {
 
     #[inline]
     pub(super) fn define(&mut self, var: Var, time: Time, frequency: f32) {
+        let sinks = self.of[var].sink.chain(|sink| self.of[sink].sink);
+        let next_round = sinks.take(tuning::SINK_DEPTH).find(|&sink| sink < var);
+        if let Some(parameter) = next_round {
+            self.of[parameter].refilled = time;
+        }
         if self.of[var].fixed.register.is_some() {
             self.of[var].fixed.register = self.fixed(var);
             if let Some(registers) = self.fixed(var).map(Reg::mask) {

@@ -38,8 +38,19 @@ impl<'a> Walker<'a> {
             return register;
         }
         free = if stake.leads_to_keeper { free.prefer(survivors) } else { free.avoid(survivors) };
-        free = self.unclaimed(var, free).avoid(self.reserved).prefer(self.job.bank.preferred);
-        free.first().expect("the caller makes room")
+        free = self.unclaimed(var, free);
+        let borrowed = free.intersects(self.reserved).then(|| self.borrow_reserved(var, free));
+        let plain = || (free - self.reserved).prefer(self.job.bank.preferred).first();
+        borrowed.flatten().or_else(plain).expect("the caller makes room")
+    }
+
+    /// The reserved register among `free` that is due soonest after `var` dies, which leaves the
+    /// others to longer lives. Failing that, and only if all are reserved, the one due first.
+    fn borrow_reserved(&self, var: Var, free: Mask) -> Option<Reg> {
+        let (until, due) = (self.ahead.hints.of[var].until, &self.own.due);
+        let best =
+            (free & self.reserved).min_by_key(|&register| due[register].wrapping_sub(until))?;
+        (due[best] >= until || (free - self.reserved).is_empty()).then_some(best)
     }
 
     /// The register that is planned for the parameter that `var` ends up in.

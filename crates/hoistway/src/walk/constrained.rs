@@ -4,7 +4,7 @@
 //! copy before the instruction then makes it so.
 
 use super::Walker;
-use crate::graph::{NodeId, TICKS};
+use crate::graph::TICKS;
 use crate::mask::{Mask, Reg};
 use crate::matching::Request;
 use crate::stream::{Shape, Step, Var};
@@ -23,7 +23,7 @@ pub(super) struct Plan {
 
 impl Walker<'_> {
     #[inline(never)]
-    pub(super) fn constrained_step(&mut self, node: NodeId, step: &Step) -> Result<(), Error> {
+    pub(super) fn constrained_step(&mut self, step: &Step) -> Result<(), Error> {
         let (function, bank) = (self.job.function, self.job.bank);
         let clobbers = Mask(function.clobbers(step.inst).mask(bank.class));
         if step.shape == Shape::Clobbers && !self.own.registers.occupied.intersects(clobbers) {
@@ -49,7 +49,7 @@ impl Walker<'_> {
         self.shelter_survivors(&mut plan);
         self.close_group(Position::Before(step.inst));
         self.execute(step, &plan);
-        if step.time + TICKS == self.job.graph.nodes[node].exit {
+        if step.time + TICKS == self.exit {
             // No store can follow a terminator.
             let defs = &self.mentions[step.defs().range()];
             defs.iter().for_each(|def| self.draft.births[def.var] = None);

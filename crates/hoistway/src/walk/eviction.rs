@@ -20,6 +20,11 @@ impl<'a> Walker<'a> {
         self.split_uses(var, self.now).1
     }
 
+    /// The first use of `var` after the current instruction.
+    pub(super) fn next_use(&mut self, var: Var) -> Option<&'a Use> {
+        self.split_uses(var, self.now + 1).1.first()
+    }
+
     /// Splits the uses of `var` at `time`, which is near the current one.
     #[inline(always)]
     fn split_uses(&mut self, var: Var, time: Time) -> Split<'a> {

@@ -52,7 +52,9 @@ impl Walker<'_> {
         let state = self.own.entries[self.job.graph.loops[id].header];
         self.reserved = state.occupied;
         for register in state.occupied {
-            let memory = &mut self.own.memories[self.own.album.holder(state, register)];
+            let var = self.own.album.holder(state, register);
+            self.own.due[register] = self.ahead.hints.of[var].refilled;
+            let memory = &mut self.own.memories[var];
             (memory.home, memory.settled_until) = (Some(register), self.job.graph.extent(id).1);
         }
     }

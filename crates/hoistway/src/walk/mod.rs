@@ -63,6 +63,8 @@ pub(crate) struct Walk {
     requests: Requests,
     /// The variable that the current instruction's parallel copy brings to each register it fills.
     incoming: PerReg<Var>,
+    /// When each reserved register is due to be filled for the next iteration, if that is known.
+    due: PerReg<Time>,
     wishes: Vec<Wish>,
 }
 
@@ -80,6 +82,8 @@ struct Walker<'a> {
     /// The registers that the innermost loop's header expects to find filled.
     reserved: Mask,
     now: Time,
+    /// When the current node ends.
+    exit: Time,
     frequency: f32,
     /// The first and the last tick of the innermost loop.
     extent: (Time, Time),
@@ -112,6 +116,7 @@ impl Walk {
             usable: ahead.calls.usable,
             reserved: Mask::EMPTY,
             now: 0,
+            exit: 0,
             frequency: 1.0,
             extent: job.graph.extent(Graph::BODY),
             effects: Effects::default(),
@@ -169,7 +174,7 @@ impl Walker<'_> {
     fn enter(&mut self, id: NodeId) {
         let graph = self.job.graph;
         let node = &graph.nodes[id];
-        (self.now, self.frequency) = (node.start, node.frequency);
+        (self.now, self.exit, self.frequency) = (node.start, node.exit, node.frequency);
         self.extent = graph.extent(node.innermost);
         let sections = &self.job.stream.sections;
         let has_parameters = !sections[id].parameters.is_empty();
@@ -224,7 +229,7 @@ impl Walker<'_> {
             match step.shape {
                 Shape::Plain => self.plain_step(step),
                 Shape::Tied(input) => self.tied_step(step, input),
-                Shape::Constrained | Shape::Clobbers => self.constrained_step(node, step)?,
+                Shape::Constrained | Shape::Clobbers => self.constrained_step(step)?,
             }
         }
         let groups = Span::new(first_group, self.draft.groups.len());

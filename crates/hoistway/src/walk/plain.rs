@@ -14,6 +14,7 @@ impl Walker<'_> {
         let (mut written, mut unused) = (Mask::EMPTY, Mask::EMPTY);
         for index in step.defs().range() {
             let Mention { var, operand } = self.mentions[index];
+            self.clear_way(step, var, written, read);
             let free = self.room(step, written);
             let register = self.choose_for_def(var, free);
             self.define(var, register);
@@ -56,6 +57,39 @@ impl Walker<'_> {
         self.locations[input.operand as usize] = location;
         self.locations[def.operand as usize] = location;
         self.effects.then(read | register.mask(), register.mask());
+    }
+
+    /// Frees the fixed register that `def` is bound for, unless it is `spared`, if its holder would
+    /// have to leave later anyway. The instruction reads the registers `read`.
+    #[inline(always)]
+    fn clear_way(&mut self, step: &Step, def: Var, spared: Mask, read: Mask) {
+        let wanted = self.ahead.hints.at_definition(def);
+        if let Some(wanted) =
+            wanted.filter(|&it| (self.own.registers.occupied - spared).contains(it))
+        {
+            self.displace_early(step, def, wanted, spared | read);
+        }
+    }
+
+    #[cold]
+    fn displace_early(&mut self, step: &Step, def: Var, wanted: Reg, busy: Mask) {
+        let (holder, calls) = (self.own.registers.holder(wanted), &self.ahead.calls);
+        let (deadline, next) = (self.ahead.hints.deadline(def), self.next_use(holder));
+        if deadline > self.exit
+            || next.is_some_and(|it| it.time <= deadline)
+            || calls.stakes[def].keeps
+        {
+            return;
+        }
+        let stake = &calls.stakes[holder];
+        let lasting =
+            if stake.keeps { calls.survivors } else { Mask::ALL.only_if(stake.crossed == 0.0) };
+        let free = (self.usable & lasting) - self.own.registers.occupied - busy;
+        if !free.is_empty() && !self.own.registers.of(holder).has_several() {
+            let refuge = self.choose_for_reload(holder, free);
+            self.copy_in(holder, refuge, Reason::Displaced, step);
+        }
+        self.evict(wanted, step);
     }
 
     /// Picks which of several copies of `input` becomes `def`.
@@ -152,6 +186,7 @@ impl Walker<'_> {
     /// Returns the register for `def`.
     #[inline(never)]
     fn duplicate(&mut self, step: &Step, input: Var, def: Var, register: Reg, read: Mask) -> Reg {
+        self.clear_way(step, def, read, read);
         let mut free = self.usable - self.own.registers.occupied;
         if free.is_empty() {
             let victim = self.victim((self.usable - read) | register.mask());
