@@ -55,7 +55,9 @@ impl Convention {
     /// the platform. A call preserves only the low halves of `v8` to `v15`, so they are among the
     /// clobbers; a client without vectors can subtract [`Convention::callee_saved`] from those.
     pub fn aarch64() -> Self {
-        let plain = Self::new(set(&[0..=15, 19..=28], &[0..=31]), set(&[19..=28], &[8..=15]));
+        let mut plain = Self::new(set(&[0..=15, 19..=28], &[0..=31]), set(&[19..=28], &[8..=15]));
+        // Registers are saved and restored in pairs.
+        plain.machine.set_first_use_cost(plain.callee_saved, SAVE_AND_RESTORE / 2);
         let registers = [
             list!(Int: 0, 1, 2, 3, 4, 5, 6, 7) as &[Register],
             list!(Float: 0, 1, 2, 3, 4, 5, 6, 7),

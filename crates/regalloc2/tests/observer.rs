@@ -80,7 +80,7 @@ fn clobbered_integer_registers_cost_nothing() {
     let _registration = register(log.clone());
     run("machine aarch64; block0:; op def v0:p0; return v0:p1 clobbers(p19 p8f)").unwrap();
     let costs = log.0.lock().unwrap()[0].0.machine.first_use_cost;
-    assert_eq!([19, 20, 64 + 8].map(|register| costs[register]), [0, 2, 2]);
+    assert_eq!([19, 20, 64 + 8].map(|register| costs[register]), [0, 1, 1]);
 }
 
 #[test]

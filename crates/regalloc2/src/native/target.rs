@@ -11,6 +11,9 @@ use crate::{Failure, MachineEnv, PRegSet};
 /// A save in the prologue and a restore in the epilogue.
 const CALLEE_SAVED_COST: u8 = 2;
 
+/// The preferred registers of aarch64, which saves and restores in pairs at half that cost.
+const AARCH64: [u64; 3] = [span(0, 15), span(0, 7) | span(16, 31), 0];
+
 /// The mask of the registers from `first` to `last`.
 const fn span(first: u32, last: u32) -> u64 {
     (2 << last) - (1 << first)
@@ -48,7 +51,9 @@ pub(super) fn machine_with_clobbers(env: &MachineEnv, clobbered: RegisterSet) ->
     // A clobbered integer register is saved anyway, or needs no saving. That is untrue of floats:
     // calls on aarch64 and s390x clobber the upper halves of callee-saved ones.
     let free = RegisterSet::from_masks([clobbered.mask(Class::Int), 0, 0]);
-    machine.set_first_use_cost((callee_saved & allocatable) - free, CALLEE_SAVED_COST);
+    let per_instruction = if preferred == RegisterSet::from_masks(AARCH64) { 2 } else { 1 };
+    let cost = CALLEE_SAVED_COST / per_instruction;
+    machine.set_first_use_cost((callee_saved & allocatable) - free, cost);
     machine
 }
 
