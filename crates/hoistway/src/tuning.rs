@@ -84,17 +84,17 @@ pub const SLOT_PROBES: usize = 16;
 
 // Budgets. Past one, an analysis gives a cheaper answer that is still safe.
 
-/// The variables live across a call, beyond which it is not analysed.
-pub const CROSSINGS: u32 = 64;
+/// The crossings of a call by a variable that may be recorded, for each unit of a function's size.
+pub const CROSSINGS: usize = 32;
 /// The value numbers for each operand, beyond which a search tree replaces the table.
 pub const NUMBERS_PER_MENTION: usize = 16;
 /// The words of the liveness matrix for each instruction.
-pub const LIVENESS_WORDS: usize = 2;
+pub const LIVENESS_WORDS: usize = 8;
 /// The sweeps in which liveness must settle in an irreducible graph.
 pub const LIVENESS_SWEEPS: usize = 32;
 /// The nodes that an interval may span and still get exact liveness first.
 pub const SHORT_INTERVAL: usize = 256;
-/// The uses that loop headers may look at, for each instruction, parameter and argument.
+/// The uses that loop headers may look at, likewise.
 pub const LOOP_WORK: usize = 32;
 /// The pairs of variables that may be tested for sharing a slot, likewise.
 pub const WEB_WORK: usize = 32;

@@ -58,6 +58,7 @@ pub(crate) struct Calls {
     /// In a node whose calls are followed: the live variables, and some whose defs were passed.
     live: Vec<Var>,
     follows_node: bool,
+    work_left: usize,
     frequency: f32,
     /// The frequency of the innermost loop's header.
     ceiling: f32,
@@ -76,6 +77,7 @@ impl Calls {
         self.gratis = job.bank.gratis.len();
         self.savings.clear();
         self.savings.resize((job.bank.allocatable - job.bank.gratis).len() as usize, 0.0);
+        self.work_left = job.budget.crossings;
         self.seats.clear();
         self.crossings.clear();
         self.crossers.clear();
@@ -90,15 +92,20 @@ impl Calls {
         live_out: impl Iterator<Item = Var>,
     ) {
         let node = &job.graph.nodes[id];
-        self.follows_node = job.is_thorough()
-            && job.survey.blocks[node.block].calls
-            && pressure <= tuning::CROSSINGS;
+        self.follows_node =
+            job.is_thorough() && job.survey.blocks[node.block].calls && self.spend(pressure);
         self.live.clear();
         if self.follows_node {
             self.live.extend(live_out);
             self.frequency = node.frequency;
             self.ceiling = job.graph.nodes[job.graph.loops[node.innermost].header].frequency;
         }
+    }
+
+    /// Takes the work for `variables` out of the budget, if it is there.
+    #[inline]
+    fn spend(&mut self, variables: u32) -> bool {
+        self.work_left.checked_sub(variables as usize).map(|left| self.work_left = left).is_some()
     }
 
     /// Notes that `var` is live before the current point, and whether that is news.
@@ -150,7 +157,7 @@ impl Calls {
         pressure: u32,
         hints: &mut Hints,
     ) {
-        if !self.follows_node || pressure > tuning::CROSSINGS {
+        if !self.follows_node || !self.spend(pressure) {
             return;
         }
         let (frequency, survivors) = (self.frequency, job.bank.allocatable - claimed);

@@ -5,7 +5,7 @@
 //!   which variables deserve a register that survives calls, and a profile of each loop.
 //! - Invariant: the uses' times and [`Lookahead::ends`] are exact. All else is advice, and the walk
 //!   is correct whatever it says.
-//! - Cost: linear. The work at a call is capped, and that at loop headers has a budget.
+//! - Cost: linear. The work at calls and at loop headers has a budget.
 
 mod calls;
 #[cfg(feature = "chaos")]
