@@ -65,10 +65,10 @@ impl Allocator {
         self.graph.build(function, &self.survey);
         self.stream.prepare();
         self.output.prepare(function);
-        for class in self.survey.classes() {
+        for class in function.classes() {
             self.allocate_class(function, machine, Bank::new(machine, class), effort)?;
         }
-        self.output.sort_edits(function);
+        self.output.sort_edits();
         labels::tidy(&mut self.output.allocation.label_ranges);
         Ok(&self.output.allocation)
     }
@@ -89,7 +89,7 @@ impl Allocator {
         let Self {
             survey, graph, stream, liveness, lookahead, walk, draft, resolver, output, ..
         } = self;
-        stream.scan(function, survey, graph, &bank)?;
+        stream.scan(function, graph, &bank)?;
         let budget = Budget::new(function, graph);
         #[cfg(feature = "chaos")]
         let budget = self.chaos.map_or(budget, |seed| budget.starved(seed));

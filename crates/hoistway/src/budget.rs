@@ -23,7 +23,7 @@ pub(crate) struct Budget {
 impl Budget {
     pub fn new(function: &Function, graph: &Graph) -> Self {
         let instructions = function.instructions().len();
-        let size = instructions + function.parameters_and_arguments().len();
+        let size = instructions + function.mention_count() - function.all_operands().len();
         let words = instructions.saturating_mul(tuning::LIVENESS_WORDS) / graph.nodes.len();
         Self {
             columns: words.saturating_mul(64),

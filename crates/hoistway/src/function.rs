@@ -7,7 +7,8 @@ use core::ops::Range;
 use index_vec::IndexVec;
 
 use crate::ids::Span;
-use crate::{Block, Edge, Inst, Operand, RegisterSet, Subset, Value};
+use crate::register::Classes;
+use crate::{Block, Class, Edge, Inst, Operand, RegisterSet, Subset, Value};
 
 /// Where control goes after an instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -43,11 +44,43 @@ struct BlockRecord {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-struct InstRecord {
-    operands: Span,
-    /// One more than the index of the clobber set, or zero for none.
-    clobbers: u32,
-    flow: Flow,
+pub(crate) struct InstRecord {
+    pub operands: Span,
+    /// The number of earlier instructions with clobbers, and so the index of this one's set.
+    earlier_clobbers: u32,
+    pub flow: Flow,
+    /// The classes of the operands and the clobbers.
+    pub touched: Classes,
+    pub clobbered: Classes,
+}
+
+/// What is known of all the values that have been pushed.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+struct Census {
+    classes: Classes,
+    /// One more than the highest number.
+    count: u32,
+}
+
+impl Census {
+    /// Appends `items` to `table`, and returns their place and their classes.
+    #[inline(always)]
+    fn append<T: Copy>(
+        &mut self,
+        table: &mut Vec<T>,
+        items: impl IntoIterator<Item = T>,
+        value: impl Fn(T) -> Value,
+    ) -> (Span, Classes) {
+        let (start, mut classes, mut count) = (table.len(), Classes::default(), self.count);
+        for item in items {
+            classes = classes.union(value(item).classes());
+            // The reserved number wraps round to zero.
+            count = count.max((value(item).number() + 1) & Value::RESERVED_NUMBER);
+            table.push(item);
+        }
+        *self = Self { classes: self.classes.union(classes), count };
+        (Span::new(start, table.len()), classes)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -94,6 +127,9 @@ pub struct Function {
     clobbers: Vec<RegisterSet>,
     subsets: Vec<RegisterSet>,
     labels: Vec<Label>,
+    census: Census,
+    /// The number of branches and returns.
+    exits: usize,
 }
 
 impl Function {
@@ -111,6 +147,8 @@ impl Function {
         self.clobbers.clear();
         self.subsets.clear();
         self.labels.clear();
+        self.census = Census::default();
+        self.exits = 0;
     }
 
     /// Appends an instruction that overwrites `clobbers` besides its defs.
@@ -121,15 +159,15 @@ impl Function {
         operands: impl IntoIterator<Item = Operand>,
         clobbers: RegisterSet,
     ) -> Inst {
-        let operands = append(&mut self.operands, operands);
-        let mut clobber_set = 0;
+        let (operands, classes) = self.census.append(&mut self.operands, operands, |it| it.value);
+        let (earlier_clobbers, mut clobbered) = (self.clobbers.len() as u32, Classes::default());
         if !clobbers.is_empty() {
-            if self.clobbers.last() != Some(&clobbers) {
-                self.clobbers.push(clobbers);
-            }
-            clobber_set = self.clobbers.len() as u32;
+            clobbered = clobbers.classes();
+            self.clobbers.push(clobbers);
         }
-        self.instructions.push(InstRecord { operands, clobbers: clobber_set, flow })
+        self.exits += usize::from(flow != Flow::Next);
+        let touched = classes.union(clobbered);
+        self.instructions.push(InstRecord { operands, earlier_clobbers, flow, touched, clobbered })
     }
 
     /// Appends a block of `instructions`, which may be pushed before or after it.
@@ -141,7 +179,7 @@ impl Function {
     ) -> Block {
         self.blocks.push(BlockRecord {
             instructions: Span { start: instructions.start.raw(), end: instructions.end.raw() },
-            parameters: append(&mut self.values, parameters),
+            parameters: self.census.append(&mut self.values, parameters, |it| it).0,
             edges: Span::new(self.edges.len(), self.edges.len()),
             frequency: None,
             cold: false,
@@ -155,7 +193,7 @@ impl Function {
     #[inline]
     pub fn push_edge(&mut self, target: Block, arguments: impl IntoIterator<Item = Value>) -> Edge {
         self.blocks.last_mut().expect("an edge needs a source block").edges.end += 1;
-        let arguments = append(&mut self.values, arguments);
+        let (arguments, _) = self.census.append(&mut self.values, arguments, |it| it);
         self.edges.push(EdgeRecord { target, arguments })
     }
 
@@ -201,6 +239,20 @@ impl Function {
         (0..self.instructions.len()).map(Inst::new)
     }
 
+    /// The classes of the operands, parameters and arguments.
+    #[inline]
+    pub fn classes(&self) -> impl Iterator<Item = Class> + use<> {
+        let classes = self.census.classes;
+        Class::ALL.into_iter().filter(move |&class| classes.contains(class))
+    }
+
+    /// One more than the highest value number among the operands, parameters and arguments.
+    /// [`Value::RESERVED_NUMBER`] does not count.
+    #[inline]
+    pub fn value_count(&self) -> usize {
+        self.census.count as usize
+    }
+
     /// The number of edges.
     #[inline]
     pub fn edge_count(&self) -> usize {
@@ -231,12 +283,42 @@ impl Function {
 
     #[inline]
     pub(crate) fn has_clobbers(&self, inst: Inst) -> bool {
-        self.instructions[inst].clobbers != 0
+        self.instructions[inst].clobbered != Classes::default()
+    }
+
+    /// Whether an instruction of `block`, which must have one, has clobbers.
+    #[inline]
+    pub(crate) fn block_has_clobbers(&self, block: Block) -> bool {
+        let (first, last) = (self.instruction_range(block).start, self.terminator(block));
+        let earlier = |inst: Inst| self.instructions[inst].earlier_clobbers;
+        (earlier(first) != earlier(last)) | self.has_clobbers(last)
     }
 
     #[inline]
-    pub(crate) fn parameters_and_arguments(&self) -> &[Value] {
-        &self.values
+    pub(crate) fn records(&self, block: Block) -> &[InstRecord] {
+        &self.instructions.raw[self.blocks[block].instructions.range()]
+    }
+
+    #[inline]
+    pub(crate) fn parameter_count(&self, block: Block) -> usize {
+        self.blocks[block].parameters.len()
+    }
+
+    #[inline]
+    pub(crate) fn argument_count(&self, edge: Edge) -> usize {
+        self.edges[edge].arguments.len()
+    }
+
+    /// The number of branches and returns.
+    #[inline]
+    pub(crate) fn exit_count(&self) -> usize {
+        self.exits
+    }
+
+    /// The number of operands, parameters and arguments.
+    #[inline]
+    pub(crate) fn mention_count(&self) -> usize {
+        self.operands.len() + self.values.len()
     }
 
     /// The parameters of `block`.
@@ -306,9 +388,9 @@ impl Function {
     /// The registers that `inst` overwrites besides its defs.
     #[inline]
     pub fn clobbers(&self, inst: Inst) -> RegisterSet {
-        match self.instructions[inst].clobbers {
-            0 => RegisterSet::EMPTY,
-            set => self.clobbers[set as usize - 1],
+        match self.has_clobbers(inst) {
+            true => self.clobbers[self.instructions[inst].earlier_clobbers as usize],
+            false => RegisterSet::EMPTY,
         }
     }
 
@@ -323,11 +405,4 @@ impl Function {
     pub fn labels(&self) -> &[Label] {
         &self.labels
     }
-}
-
-#[inline]
-fn append<T>(table: &mut Vec<T>, items: impl IntoIterator<Item = T>) -> Span {
-    let start = table.len();
-    table.extend(items);
-    Span::new(start, table.len())
 }

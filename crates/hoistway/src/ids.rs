@@ -1,5 +1,6 @@
 //! Typed ids, and the small types that link one flat table to another.
 
+use alloc::vec::Vec;
 use core::marker::PhantomData;
 use core::ops::Range;
 
@@ -213,4 +214,12 @@ impl<I: Idx> Default for Maybe<I> {
 pub(crate) fn reset<I: Idx, T: Clone>(table: &mut IndexVec<I, T>, length: usize, value: T) {
     table.clear();
     table.resize(length, value);
+}
+
+/// Appends `item` if `condition` holds, without a branch on it that could be mispredicted.
+#[inline(always)]
+pub(crate) fn push_if<T: Copy>(list: &mut Vec<T>, item: T, condition: bool) {
+    let length = list.len();
+    list.push(item);
+    list.truncate(length + usize::from(condition));
 }

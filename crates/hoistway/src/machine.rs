@@ -1,6 +1,6 @@
 //! The description of a target's registers and spill slots.
 
-use crate::{Register, RegisterSet};
+use crate::{Class, Register, RegisterSet};
 
 /// What the allocator may use on a target, and what each register costs.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -43,8 +43,10 @@ impl Machine {
 
     /// Sets the first-use cost of each of `registers`.
     pub fn set_first_use_cost(&mut self, registers: RegisterSet, cost: u8) {
-        for register in registers.iter() {
-            self.first_use_cost[register.index()] = cost;
+        for class in Class::ALL {
+            for register in registers.of_class(class) {
+                self.first_use_cost[register.index()] = cost;
+            }
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use core::fmt;
 
+use crate::register::Classes;
 use crate::{Class, Register};
 
 /// An SSA value: a number and a class. Numbers may be sparse. Prints as `v7i`.
@@ -32,6 +33,12 @@ impl Value {
     #[inline]
     pub const fn class(self) -> Class {
         Class::from_bits(self.0 & 3)
+    }
+
+    /// The set that holds the value's class alone.
+    #[inline]
+    pub(crate) const fn classes(self) -> Classes {
+        Classes(1 << (self.0 & 3))
     }
 
     #[inline]

@@ -13,8 +13,10 @@ use crate::{Allocation, Class, Edit, Error, Function, Location, Machine, Positio
 pub(crate) struct Output {
     pub allocation: Allocation,
     unsorted: Vec<Edit>,
-    /// For each position, the index of its next edit.
+    /// By the rank of a position, the number of its edits or, in the sort, the index of the next.
     offsets: Vec<u32>,
+    /// The number of positions at instructions, which rank before those on edges.
+    first_edge: usize,
     area: Area,
 }
 
@@ -32,10 +34,12 @@ impl Output {
         // Operands in slots learn which one only at the end.
         allocation.locations.clear();
         allocation.locations.resize(function.all_operands().len(), Location::Slot(Slot::new(0)));
-        allocation.edits.clear();
         allocation.label_ranges.clear();
         allocation.frame_size = 0;
         self.unsorted.clear();
+        self.first_edge = 2 * function.instructions().len();
+        self.offsets.clear();
+        self.offsets.resize(self.first_edge + function.edge_count(), 0);
     }
 
     /// Starts the slots of `class` at the end of the frame.
@@ -68,29 +72,32 @@ impl Output {
 
     #[inline]
     pub fn push(&mut self, edit: Edit) {
+        self.offsets[rank(edit.position, self.first_edge)] += 1;
         self.unsorted.push(edit);
     }
 
-    pub fn sort_edits(&mut self, function: &Function) {
-        let instructions = function.instructions().len();
-        let key = |edit: &Edit| match edit.position {
-            Position::Before(inst) => 2 * inst.index(),
-            Position::After(inst) => 2 * inst.index() + 1,
-            Position::Edge(edge) => 2 * instructions + edge.index(),
-        };
-        let Some(last) = self.unsorted.iter().map(key).max() else { return };
-        self.offsets.clear();
-        self.offsets.resize(last + 1, 0);
-        self.unsorted.iter().for_each(|edit| self.offsets[key(edit)] += 1);
+    pub fn sort_edits(&mut self) {
+        let Some(&filler) = self.unsorted.first() else { return self.allocation.edits.clear() };
         let mut total = 0;
         for offset in &mut self.offsets {
             total += core::mem::replace(offset, total);
         }
-        self.allocation.edits.extend_from_slice(&self.unsorted);
+        // What an earlier function left here is all overwritten.
+        self.allocation.edits.resize(self.unsorted.len(), filler);
+        let (sorted, offsets) = (&mut self.allocation.edits[..], &mut self.offsets[..]);
         for edit in &self.unsorted {
-            let offset = &mut self.offsets[key(edit)];
-            self.allocation.edits[*offset as usize] = *edit;
+            let offset = &mut offsets[rank(edit.position, self.first_edge)];
+            sorted[*offset as usize] = *edit;
             *offset += 1;
         }
+    }
+}
+
+#[inline]
+fn rank(position: Position, first_edge: usize) -> usize {
+    let is_after = matches!(position, Position::After(_));
+    match position {
+        Position::Before(inst) | Position::After(inst) => 2 * inst.index() + usize::from(is_after),
+        Position::Edge(edge) => first_edge + edge.index(),
     }
 }

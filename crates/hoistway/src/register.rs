@@ -39,6 +39,22 @@ impl Class {
     }
 }
 
+/// A set of classes, with a bit for each index.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Classes(pub u8);
+
+impl Classes {
+    #[inline]
+    pub fn contains(self, class: Class) -> bool {
+        self.0 & 1 << class.index() != 0
+    }
+
+    #[inline]
+    pub fn union(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}
+
 /// A physical register: a class and a hardware number. Prints as `p3i`.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Register(u8);
@@ -153,8 +169,22 @@ impl RegisterSet {
     }
 
     /// The members of `class`, in ascending order.
+    #[inline]
     pub fn of_class(self, class: Class) -> impl Iterator<Item = Register> + Clone {
         crate::mask::Mask(self.mask(class)).map(move |register| register.in_class(class))
+    }
+
+    /// The lowest member.
+    #[inline]
+    pub fn first(self) -> Option<Register> {
+        Class::ALL.into_iter().find_map(|class| self.of_class(class).next())
+    }
+
+    /// The classes that have members.
+    #[inline]
+    pub(crate) fn classes(self) -> Classes {
+        let [int, float, vector] = self.0.map(|mask| u8::from(mask != 0));
+        Classes(int | float << 1 | vector << 2)
     }
 
     #[inline]

@@ -4,14 +4,14 @@
 //! - Output: an error, or a [`Survey`].
 //! - Invariant: afterwards every block, edge and instruction number in the function is in range.
 //!   Values are checked by the scan and constraints by the matcher, which read them anyway.
-//! - Cost: one pass over blocks, edges, instructions and operands.
+//! - Cost: one pass over blocks and edges.
 
 use alloc::vec::Vec;
 
 use index_vec::IndexVec;
 
 use crate::ids::reset;
-use crate::{Block, Class, Error, Flow, Function, Inst, Machine, Value, limits};
+use crate::{Block, Class, Error, Flow, Function, Inst, Machine, limits};
 
 /// What is known of one block.
 #[derive(Clone, Copy, Default)]
@@ -20,16 +20,8 @@ pub(crate) struct BlockFacts {
     pub entries: u32,
     /// Whether an instruction of the block has clobbers, which is how calls show.
     pub calls: bool,
-    /// One bit for each class that its instructions mention.
-    classes: u8,
-}
-
-impl BlockFacts {
-    /// Whether some instruction of the block may touch registers of `class`.
-    #[inline]
-    pub fn concerns(self, class: Class) -> bool {
-        self.calls || self.classes >> class.index() & 1 != 0
-    }
+    /// Whether the block does nothing but jump along its one edge.
+    pub only_jumps: bool,
 }
 
 #[derive(Default)]
@@ -40,8 +32,6 @@ pub(crate) struct Survey {
     pub has_clobbering_branch: bool,
     /// Whether every block has a frequency.
     pub has_frequencies: bool,
-    /// One bit for each class that is mentioned.
-    classes: u8,
     by_start: Vec<Block>,
 }
 
@@ -65,50 +55,48 @@ impl Survey {
             check_tiling(function, self.by_start.iter().copied())?;
         }
         (self.returns_values, self.has_clobbering_branch) = (false, false);
-        self.has_frequencies = true;
-        self.classes = classes(function.parameters_and_arguments().iter().copied());
-        function.blocks().try_for_each(|block| self.visit(function, block))
-    }
-
-    /// The classes that the function mentions.
-    pub fn classes(&self) -> impl Iterator<Item = Class> + use<> {
-        let classes = self.classes;
-        Class::ALL.into_iter().filter(move |class| classes >> class.index() & 1 != 0)
-    }
-
-    fn visit(&mut self, function: &Function, block: Block) -> Result<(), Error> {
-        let fault = |problem| Err(Error::Block { block, problem });
-        let last = function.terminator(block);
-        let (mut exits, mut calls) = (0, false);
-        for inst in function.block_instructions(block) {
-            exits += u32::from(function.flow(inst) != Flow::Next);
-            calls |= function.has_clobbers(inst);
-        }
-        let first = function.instruction_range(block).start;
-        let operands = function.operand_range(first).start..function.operand_range(last).end;
-        let classes =
-            classes(function.all_operands()[operands].iter().map(|operand| operand.value));
-        self.classes |= classes;
-        self.blocks[block] = BlockFacts { calls, classes, ..self.blocks[block] };
-        self.has_frequencies &= function.frequency(block).is_some();
-        match function.flow(last) {
-            Flow::Next => return fault("does not end in a branch or a return"),
-            _ if exits > 1 => return fault("has a branch or a return before its end"),
-            Flow::Return if function.edges(block).len() > 0 => {
-                return fault("returns, yet has successors");
+        self.has_frequencies = function.blocks().all(|block| function.frequency(block).is_some());
+        let has_classes = function.classes().count() > 1;
+        function.blocks().try_for_each(|block| self.visit(function, block, has_classes))?;
+        // Each block ends in one exit, so any more lie before an end.
+        if function.exit_count() > function.blocks().len() {
+            let exits = |block| function.records(block).iter().filter(|it| it.flow != Flow::Next);
+            if let Some(block) = function.blocks().find(|&block| exits(block).count() > 1) {
+                let problem = "has a branch or a return before its end";
+                return Err(Error::Block { block, problem });
             }
-            Flow::Return => self.returns_values |= !function.operands(last).is_empty(),
-            Flow::Branch => self.has_clobbering_branch |= function.has_clobbers(last),
         }
-        for edge in function.edges(block) {
+        Ok(())
+    }
+
+    #[inline]
+    fn visit(&mut self, function: &Function, block: Block, has_classes: bool) -> Result<(), Error> {
+        let fault = |problem| Err(Error::Block { block, problem });
+        let (last, edges) = (function.terminator(block), function.edges(block));
+        let (flow, has_operands) = (function.flow(last), !function.operand_range(last).is_empty());
+        if flow == Flow::Next {
+            return fault("does not end in a branch or a return");
+        } else if (flow == Flow::Return) & (edges.len() > 0) {
+            return fault("returns, yet has successors");
+        }
+        self.returns_values |= (flow == Flow::Return) & has_operands;
+        self.has_clobbering_branch |= (flow == Flow::Branch) & function.has_clobbers(last);
+        let facts = &mut self.blocks[block];
+        facts.calls = function.block_has_clobbers(block);
+        facts.only_jumps = (function.instruction_range(block).start == last)
+            & (edges.len() == 1)
+            & (function.parameter_count(block) == 0)
+            & !(facts.calls | has_operands);
+        for edge in edges {
             let target = function.target(edge);
             let Some(facts) = self.blocks.get_mut(target) else {
                 return fault("branches to a block that does not exist");
             };
             facts.entries += 1;
-            let (arguments, parameters) = (function.arguments(edge), function.parameters(target));
-            let mut pairs = arguments.iter().zip(parameters);
-            if arguments.len() != parameters.len() || pairs.any(|(a, b)| a.class() != b.class()) {
+            let pairs = || function.arguments(edge).iter().zip(function.parameters(target));
+            if function.argument_count(edge) != function.parameter_count(target)
+                || has_classes && pairs().any(|(a, b)| a.classes() != b.classes())
+            {
                 return Err(Error::Arguments { inst: last, target });
             }
         }
@@ -116,19 +104,12 @@ impl Survey {
     }
 }
 
-/// One bit for each class among `values`.
-#[inline]
-fn classes(values: impl Iterator<Item = Value>) -> u8 {
-    values.fold(0, |classes, value| classes | 1 << value.class().index())
-}
-
 fn check_limits(function: &Function) -> Result<(), Error> {
-    let mentions = function.all_operands().len() + function.parameters_and_arguments().len();
     let sizes = [
         ("instructions", function.instructions().len(), limits::INSTRUCTIONS),
         ("blocks", function.blocks().len(), limits::INSTRUCTIONS),
         ("edges", function.edge_count(), limits::INSTRUCTIONS),
-        ("operands, parameters and arguments", mentions, limits::MENTIONS),
+        ("operands, parameters and arguments", function.mention_count(), limits::MENTIONS),
     ];
     match sizes.into_iter().find(|(_, count, limit)| count > limit) {
         Some((what, count, limit)) => Err(Error::TooLarge { what, count, limit }),
@@ -138,7 +119,7 @@ fn check_limits(function: &Function) -> Result<(), Error> {
 
 fn check_machine(machine: &Machine) -> Result<(), Error> {
     let fault = |register, problem| Err(Error::Machine { register, problem });
-    if let Some(register) = (machine.allocatable & machine.memory_registers).iter().next() {
+    if let Some(register) = (machine.allocatable & machine.memory_registers).first() {
         return fault(register, "is allocatable, yet stands for memory");
     }
     for class in Class::ALL {

@@ -22,10 +22,10 @@ pub fn validate_ssa<F: Function>(f: &F, _cfginfo: &CFGInfo) -> Result<(), RegAll
 /// Runs the allocator, which is the one validator, on a copy whose operands may be anywhere.
 fn validate(client: &impl Function) -> Result<(), Failure> {
     let mut input = Input::default();
-    let survey = input.read_function(client, |operand| {
+    input.read_function(client, |operand| {
         if operand.is_reserved() { operand } else { operand.with(Constraint::Any) }
     })?;
-    input.check_value_numbers(&survey, client.num_vregs())?;
+    input.check_value_numbers(client.num_vregs())?;
     let mut machine = Machine::new(RegisterSet::from_masks([u64::MAX; 3]));
     for operand in input.function.all_operands() {
         if let Constraint::Fixed(reserved) = operand.constraint {

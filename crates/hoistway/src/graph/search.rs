@@ -161,12 +161,5 @@ impl Search {
 #[inline]
 fn sole_jump(function: &Function, survey: &Survey, block: Block) -> Option<Edge> {
     let facts = survey.blocks[block];
-    let mut edges = function.edges(block);
-    let only_jumps = function.block_instructions(block).len() == 1
-        && edges.len() == 1
-        && facts.entries == 1
-        && !facts.calls
-        && function.parameters(block).is_empty()
-        && function.operands(function.terminator(block)).is_empty();
-    edges.next().filter(|_| only_jumps)
+    if facts.only_jumps & (facts.entries == 1) { function.edges(block).next() } else { None }
 }

@@ -6,9 +6,10 @@
 //!   between [`Variable::defined`] and [`Variable::end`]. Variables are numbered by definition.
 //! - Cost: one pass over the operands.
 
+mod imports;
+mod numbering;
 mod scan;
 
-use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 
 use index_vec::IndexVec;
@@ -16,6 +17,7 @@ use index_vec::IndexVec;
 use crate::graph::{Graph, LinkId, LoopId, NodeId, Time};
 use crate::ids::{Span, id};
 use crate::{Inst, Value};
+use numbering::Numbering;
 
 id!(
     /// A value of the class that is being allocated.
@@ -34,8 +36,6 @@ pub(crate) struct Variable {
     pub use_count: u32,
     /// The summed frequency of the instructions that read the variable.
     pub weight: f32,
-    /// The node of the latest use.
-    seen_in: NodeId,
 }
 
 /// An operand of this class.
@@ -105,10 +105,7 @@ pub(crate) struct Stream {
     pub imports: Vec<(Var, NodeId)>,
     arguments: Vec<Var>,
     passed: IndexVec<LinkId, Span>,
-    /// By value number. An entry counts only if its variable points back, so none is ever cleared.
-    numbered: Vec<Var>,
-    /// The values whose numbers are too sparse for that table.
-    outliers: BTreeMap<u32, Var>,
+    numbering: Numbering,
     /// The numbers that earlier classes of this function have defined.
     other_classes: Vec<u32>,
     /// The loops around the current node, outermost first.
@@ -118,7 +115,7 @@ pub(crate) struct Stream {
 impl Stream {
     /// Forgets the previous function.
     pub fn prepare(&mut self) {
-        self.variables.clear();
+        self.forget_variables();
         self.other_classes.clear();
     }
 
@@ -148,13 +145,13 @@ impl Stream {
     }
 
     /// The variable of `value`, if it has been defined.
-    #[inline(always)]
+    #[inline]
     pub fn find(&self, value: Value) -> Option<Var> {
-        let var = match self.numbered.get(value.number() as usize) {
-            Some(var) if self.variables.get(*var).is_some_and(|it| it.value == value) => var,
-            _ if self.outliers.is_empty() => return None,
-            _ => self.outliers.get(&value.number())?,
-        };
-        Some(*var)
+        self.numbering.get(value).filter(|&var| self.variables[var].value == value)
+    }
+
+    fn forget_variables(&mut self) {
+        self.numbering.clear(self.variables.iter().map(|variable| variable.value));
+        self.variables.clear();
     }
 }

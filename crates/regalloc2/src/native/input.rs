@@ -27,27 +27,9 @@ impl Default for Input {
 /// What the copy has met.
 #[derive(Default)]
 pub(crate) struct Survey {
-    /// A bit for each class.
-    classes: u8,
-    /// One more than the highest value number.
-    value_count: u32,
     clobbered: RegisterSet,
     /// The first edge that leaves no place for copies.
     edge_fault: Option<Failure>,
-}
-
-impl Survey {
-    #[inline]
-    fn note(&mut self, value: Value) -> Value {
-        self.classes |= 1 << value.class().index();
-        // The reserved number wraps round to zero.
-        self.value_count = self.value_count.max((value.number() + 1) & Value::RESERVED_NUMBER);
-        value
-    }
-
-    fn has(&self, class: RegClass) -> bool {
-        self.classes >> class as u8 & 1 != 0
-    }
 }
 
 impl Input {
@@ -61,15 +43,15 @@ impl Input {
         self.slots_named_by_last = client.multi_spillslot_named_by_last_slot();
         self.machine = target::machine_with_clobbers(env, survey.clobbered);
         // Cranelift panics if asked about a class that its target lacks.
-        for class in RegClass::ALL.into_iter().filter(|&class| survey.has(class)) {
-            let size = client.spillslot_size(class).max(1);
-            self.machine.slot_size[class as usize] = size.try_into().unwrap_or(u32::MAX);
+        for class in self.function.classes() {
+            let size = client.spillslot_size(RegClass::ALL[class.index()]).max(1);
+            self.machine.slot_size[class.index()] = size.try_into().unwrap_or(u32::MAX);
         }
         for size in self.machine.slot_size {
             within_limit("units in one spill slot", size as usize, SpillSlot::MAX)?;
         }
         target::check_classes(env)?;
-        self.check_value_numbers(&survey, client.num_vregs())?;
+        self.check_value_numbers(client.num_vregs())?;
         survey.edge_fault.map_or(Ok(()), Err)
     }
 
@@ -98,9 +80,6 @@ impl Input {
             let operands = client.inst_operands(inst).iter().map(|operand| adapt(operand.0));
             function.push_instruction(flow, operands, clobbers);
         }
-        for operand in function.all_operands() {
-            survey.note(operand.value);
-        }
         for block in (0..client.num_blocks()).map(Block::new) {
             read_block(client, block, function, &mut survey);
         }
@@ -112,11 +91,11 @@ impl Input {
     }
 
     /// Checks that every value that is read or written has a number below `count`.
-    pub fn check_value_numbers(&self, survey: &Survey, count: usize) -> Result<(), Failure> {
-        if survey.value_count as usize <= count {
+    pub fn check_value_numbers(&self, count: usize) -> Result<(), Failure> {
+        let function = &self.function;
+        if function.value_count() <= count {
             return Ok(());
         }
-        let function = &self.function;
         let operands = function.instructions().flat_map(|inst| {
             function.operands(inst).iter().map(move |operand| (operand.value, inst))
         });
@@ -127,7 +106,8 @@ impl Input {
             let parameters = function.parameters(block).iter().map(move |&it| (it, range.start));
             parameters.chain(arguments.map(move |&it| (it, last)))
         });
-        let highest = |(value, _): &(Value, _)| value.number() + 1 == survey.value_count;
+        let highest =
+            |(value, _): &(Value, _)| value.number() as usize + 1 == function.value_count();
         let mention = operands.chain(in_blocks).find(highest);
         mention.map_or(Ok(()), |(value, inst)| Err(Failure::ValueNumber { value, inst, count }))
     }
@@ -141,7 +121,7 @@ fn read_block(
     survey: &mut Survey,
 ) {
     let InstRange(start, end) = client.block_insns(block);
-    let parameters = client.block_params(block).iter().map(|it| survey.note(it.native()));
+    let parameters = client.block_params(block).iter().map(|it| it.native());
     let from = function.push_block(start.native()..end.native(), parameters);
     if client.is_block_cold(block) {
         function.set_cold(from);
@@ -156,7 +136,7 @@ fn read_block(
         let to = target.native();
         let arguments: &[VReg] =
             branch.map_or(&[], |it| client.branch_blockparams(block, it, index));
-        function.push_edge(to, arguments.iter().map(|it| survey.note(it.native())));
+        function.push_edge(to, arguments.iter().map(|it| it.native()));
 
         let fault = if successors.len() > 1 {
             Some(Failure::CriticalEdge { from, to })

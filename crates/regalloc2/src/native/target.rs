@@ -63,7 +63,7 @@ pub(super) fn check_classes(env: &MachineEnv) -> Result<(), Failure> {
         let index = class.index();
         let listed = env.preferred_regs_by_class[index] | env.non_preferred_regs_by_class[index];
         let others = Class::ALL.map(|other| if other == class { 0 } else { u64::MAX });
-        if let Some(register) = (listed.native() & RegisterSet::from_masks(others)).iter().next() {
+        if let Some(register) = (listed.native() & RegisterSet::from_masks(others)).first() {
             return Err(
                 Error::Machine { register, problem: "is listed under another class" }.into()
             );
