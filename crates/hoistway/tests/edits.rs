@@ -125,17 +125,18 @@ fn impossible_edges_say_why() {
 
 #[test]
 fn inexact_liveness_never_refuses_a_pad() {
-    // So many values live across so many blocks that liveness is past its budget. Each call's
-    // result is used by the next, and seems live in the pad, which the first call dominates.
-    let (values, calls) = (600, 300);
+    // So many values live across so many blocks that liveness is past its budget. The first call's
+    // result then seems live in the pad, which it dominates and which precedes its use.
+    let (values, calls) = (5000, 300);
     let list = |word: &str| String::from_iter((0..values).map(|it| format!(" {word} v{it}:any")));
+    let (end, pad, exit) = (calls + 1, calls + 2, calls + 3);
     let mut text = format!("machine p0-p3; block0:; op {}; jump block1;", list("def"));
     for block in 1..=calls {
-        let (result, next, pad) = (values + block, block + 1, calls + 2);
+        let (result, next) = (values + block, block + 1);
         text +=
             &format!("block{block}:; branch def v{result} -> block{next} unsplittable block{pad};");
     }
-    let end = format!("block{}:; op v{}; return {};", calls + 1, values + 1, list(""));
-    let allocation = allocate(&format!("{text}{end} block{}:; return", calls + 2)).unwrap();
+    text += &format!("block{end}:; op; jump block{exit}; block{pad}:; return; block{exit}:;");
+    let allocation = allocate(&format!("{text} return v{} {}", values + 1, list(""))).unwrap();
     assert_eq!(allocation.split_edges().count(), 0);
 }
