@@ -85,11 +85,11 @@ pub const SLOT_PROBES: usize = 16;
 // Budgets. Past one, an analysis gives a cheaper answer that is still safe.
 
 /// The crossings of a call by a variable that may be recorded, for each unit of a function's size.
-pub const CROSSINGS: usize = 32;
+pub const CROSSINGS: usize = 64;
 /// The value numbers for each operand, beyond which a search tree replaces the table.
 pub const NUMBERS_PER_MENTION: usize = 16;
 /// The words of the liveness matrix for each instruction.
-pub const LIVENESS_WORDS: usize = 8;
+pub const LIVENESS_WORDS: usize = 6;
 /// The sweeps in which liveness must settle in an irreducible graph.
 pub const LIVENESS_SWEEPS: usize = 32;
 /// The nodes that an interval may span and still get exact liveness first.
