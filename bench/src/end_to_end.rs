@@ -61,6 +61,9 @@ pub struct Plan<'a> {
 /// A module is not compiled again once it has taken this many seconds, which drown any jitter.
 const LONG_ENOUGH: f64 = 5.0;
 
+/// The checker and debug information multiply the compile time, so modules of more bytes skip them.
+const LARGE_MODULE: u64 = 8 << 20;
+
 const EXECUTED: &str = "Executed instructions";
 const RELATIVE: [(&str, Unit); 6] = [
     ("Allocation speed", Unit::Speed),
@@ -203,12 +206,20 @@ pub fn tables(plan: &Plan<'_>, modules: &[Module], counts: Option<&Table>) -> Re
     for &setting in plan.settings {
         let mut pairs = Vec::new();
         for module in progress::over("compiling and running", modules) {
+            let is_slow = matches!(setting, Setting::Checker | Setting::DebugInfo);
+            if is_slow && fs_err::metadata(&module.path)?.len() > LARGE_MODULE {
+                eprintln!("note: {} is too large for the {setting} setting", module.name);
+                continue;
+            }
             let pair = plan.measure(module, setting);
             let context = || format!("failed on {} with the {setting} setting", module.name);
             pairs.push((module.name.as_str(), pair.with_context(context)?));
         }
         ensure!(
-            pairs.iter().any(|(_, pair)| pair[Stock].code_digest != pair[Swapped].code_digest),
+            pairs.is_empty()
+                || pairs
+                    .iter()
+                    .any(|(_, pair)| pair[Stock].code_digest != pair[Swapped].code_digest),
             "both builds generated the same code for every module, so they hold the same allocator"
         );
         let mut table = programs(setting, &pairs);
@@ -236,7 +247,7 @@ pub fn tables(plan: &Plan<'_>, modules: &[Module], counts: Option<&Table>) -> Re
             with_default = Some(pairs);
         }
     }
-    tables.push(overview);
+    tables.extend((plan.settings.len() > 1).then_some(overview));
     Ok(tables)
 }
 

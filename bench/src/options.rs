@@ -110,6 +110,9 @@ pub struct Options {
     /// A built swapped-runner to use
     #[arg(long, value_name = "FILE", help_heading = "Method")]
     pub swapped_runner: Option<PathBuf>,
+    /// A built swapped-exec to use, which generates the clif-* programs
+    #[arg(long, value_name = "FILE", help_heading = "Method")]
+    pub swapped_exec: Option<PathBuf>,
 
     /// List the N functions and blocks that lose most to Ion, and that cost most
     #[arg(long, value_name = "N", default_value = "5", help_heading = "Output")]

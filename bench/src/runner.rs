@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output, Stdio};
+use std::process::{Command, Output};
 
 use anyhow::{Context, Result, ensure};
 use fs_err as fs;
@@ -58,20 +58,11 @@ const REMEDY: &str = "name a runner that exists, or leave out the option to have
 impl Runner {
     /// Takes the `prebuilt` runner, or else builds it.
     pub fn new(build: Build, prebuilt: Option<&Path>) -> Result<Self> {
-        if let Some(program) = prebuilt {
-            return Ok(Self { build, program: std::path::absolute(program)? });
-        }
-        let (workspace, name) = match build {
-            Build::Stock => ("../stock", "stock-runner"),
-            Build::Swapped => ("..", "swapped-runner"),
+        let program = match build {
+            Build::Stock => tools::built(prebuilt, "../stock", "stock-runner"),
+            Build::Swapped => tools::built(prebuilt, "..", "swapped-runner"),
         };
-        let workspace = tools::package().join(workspace);
-        let mut cargo = tools::cargo();
-        cargo.current_dir(&workspace).stderr(Stdio::inherit());
-        // Each build needs a folder of its own, whatever the environment says.
-        cargo.args(["build", "--release", "--target-dir", "target", "--bin", name]);
-        tools::run(&mut cargo, "install Rust")?;
-        Ok(Self { build, program: workspace.join("target/release").join(name) })
+        Ok(Self { build, program: program? })
     }
 
     /// Compiles `module` into `image`, and verifies that this build's allocator did it.
@@ -122,6 +113,15 @@ impl Runner {
         }
         tools::run(&mut command, REMEDY).map(drop)
     }
+}
+
+/// The kinds of function that `swapped-exec` builds through cranelift-frontend.
+pub const STYLES: [&str; 4] = ["dynamic", "interpreter", "kernel", "scanner"];
+
+/// Has `generator` write its functions of one style to `folder`. They never run.
+pub fn capture_style(generator: &Path, style: &str, target: &str, folder: &Path) -> Result<()> {
+    let mut command = Command::new(generator);
+    tools::run(command.args(["style", target, style, "--capture"]).arg(folder), REMEDY).map(drop)
 }
 
 /// The runner's flags for `target`. Without `--target`, it uses the host's extensions.

@@ -8,12 +8,13 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use enum_map::enum_map;
 use hoistway_gen::shapes::SHAPES;
+use walkdir::WalkDir;
 
 use crate::allocators::Lineup;
 use crate::corpus::{self, Corpus};
 use crate::options::{self, Options, Part};
 use crate::report::Report;
-use crate::runner::{Build, Runner};
+use crate::runner::{self, Build, Runner};
 use crate::suite::{self, Module};
 use crate::table::Table;
 use crate::{cache, defaults, end_to_end, footprint, progress, quality, scaling, speed, tools};
@@ -176,6 +177,17 @@ impl<'a> Session<'a> {
         self.options.captures.clone().unwrap_or_else(|| self.cache.join("captures")).join(target)
     }
 
+    /// Fills `folder` with generated functions, unless the generator is as it was.
+    fn generate(&self, style: &str, target: &str, folder: PathBuf) -> Result<PathBuf> {
+        let sources = WalkDir::new(tools::package().join("../crates/hoistway-exec/src/styles"));
+        cache::ensure(&folder, &cache::stamp(sources, |_| true)?, || {
+            let generator =
+                tools::built(self.options.swapped_exec.as_deref(), "..", "swapped-exec")?;
+            runner::capture_style(&generator, style, target, &folder)
+        })?;
+        Ok(folder)
+    }
+
     /// The wanted programs' folders of captures, made now if need be.
     fn captures(&self, target: &str) -> Result<Vec<PathBuf>> {
         let root = self.capture_root(target);
@@ -194,6 +206,12 @@ impl<'a> Session<'a> {
                 })
                 .with_context(|| format!("cannot capture {}", module.name))?;
                 folders.push(folder);
+            }
+            for style in runner::STYLES.into_iter().filter(|_| self.has_defaults()) {
+                let name = format!("clif-{style}");
+                if self.options.wants_program(&name) {
+                    folders.push(self.generate(style, target, root.join(name))?);
+                }
             }
         }
         ensure!(!folders.is_empty(), "no program matches --programs and --half");

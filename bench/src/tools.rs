@@ -1,8 +1,8 @@
 //! Runs other programs, and says what to install when one is missing.
 
 use std::io::ErrorKind;
-use std::path::Path;
-use std::process::{Command, Output};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output, Stdio};
 
 use anyhow::{Result, bail};
 
@@ -31,4 +31,17 @@ pub fn run(command: &mut Command, remedy: &str) -> Result<Output> {
             )
         }
     }
+}
+
+/// The `prebuilt` program, or else the program `name`, built now in `workspace`.
+pub fn built(prebuilt: Option<&Path>, workspace: &str, name: &str) -> Result<PathBuf> {
+    if let Some(program) = prebuilt {
+        return Ok(std::path::absolute(program)?);
+    }
+    let (workspace, mut cargo) = (package().join(workspace), cargo());
+    cargo.current_dir(&workspace).stderr(Stdio::inherit());
+    // The stock and the swapped build each need their own folder, whatever the environment says.
+    cargo.args(["build", "--release", "--target-dir", "target", "--bin", name]);
+    run(&mut cargo, "install Rust")?;
+    Ok(workspace.join("target/release").join(name))
 }
