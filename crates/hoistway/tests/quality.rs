@@ -135,6 +135,19 @@ fn a_chain_whose_source_crosses_calls_takes_one_copy() {
 }
 
 #[test]
+fn a_value_that_is_passed_twice_is_loaded_once() {
+    let text = "machine p0-p1; block0:; op def v0; op clobbers(p0-p1); return v0:p0 v0:p1";
+    assert_eq!(edits(text), [[Spill, Reload, Move]]);
+}
+
+#[test]
+fn a_value_that_a_call_will_displace_makes_way_for_an_argument() {
+    let text =
+        "machine p0-p1; block0:; op def v0:p0; op def v1; op v1:p0 clobbers(p0-p1); return v0";
+    assert_eq!(edits(text), [[Spill, Reload]]);
+}
+
+#[test]
 fn a_temporary_avoids_a_register_that_is_about_to_be_fixed() {
     let text = "machine p0-p2; block0:; op def v0; op def v1; op v1:p0; return v0";
     assert_eq!(edits(text), [[]]);

@@ -152,7 +152,7 @@ impl Sequencer {
         let mut emitter =
             Emitter { job, own: self, output, position, usable, busy, finished, borrowed: None };
         if hazards.is_empty() && job.bank.memory.is_empty() && job.extras.is_empty() {
-            (0..emitter.own.tasks.len()).for_each(|index| emitter.push(emitter.own.tasks[index]));
+            emitter.keep_order();
             return Ok(());
         }
         emitter.order()
@@ -167,6 +167,19 @@ impl Sequencer {
 }
 
 impl Emitter<'_> {
+    /// Emits copies of which none overwrites what a later one reads, and none needs a carrier.
+    #[inline(always)]
+    fn keep_order(&mut self) {
+        let mut previous = (Cell::NOWHERE, Cell::NOWHERE);
+        for index in 0..self.own.tasks.len() {
+            let task = self.own.tasks[index];
+            // A value that is passed twice, as Wasmtime's context is, need be loaded only once.
+            let is_loaded = task.from == previous.0 && task.from.registers().is_empty();
+            self.push(Task { from: if is_loaded { previous.1 } else { task.from }, ..task });
+            previous = (task.from, task.to);
+        }
+    }
+
     #[inline(never)]
     fn order(&mut self) -> Result<(), Error> {
         let count = self.own.tasks.len();

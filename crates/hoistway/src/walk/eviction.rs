@@ -103,7 +103,7 @@ impl<'a> Walker<'a> {
 
     /// The one of the occupied `candidates` whose loss costs least.
     pub(super) fn victim(&mut self, candidates: Mask) -> Reg {
-        let mut best = (f32::MIN, Reg::default());
+        let mut best = (f32::MIN, candidates.first().expect("the caller leaves a candidate"));
         for register in candidates {
             let var = self.own.registers.holder(register);
             if self.own.registers.of(var).has_several() && !self.better_half(var).contains(register)
@@ -119,7 +119,6 @@ impl<'a> Walker<'a> {
                 best = (score, register);
             }
         }
-        debug_assert!(candidates.contains(best.1));
         best.1
     }
 
