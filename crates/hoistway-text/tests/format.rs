@@ -32,6 +32,8 @@ fn version_1_keeps_its_meaning() {
         Position::Before(Inst::new(1)),
         Position::Before(Inst::new(2)),
         Position::Edge(Edge::new(0)),
+        Position::Edge(Edge::new(0)),
+        Position::Edge(Edge::new(0)),
     ];
     assert!(edits.iter().map(|edit| edit.position).eq(positions));
 }
