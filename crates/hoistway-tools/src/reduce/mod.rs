@@ -92,8 +92,8 @@ pub fn reduce(
         }
         Ok(is_kept)
     };
-    let document = hoistway_gen::reduce(&plain, |candidate| {
-        error.is_none() && keeps(candidate).map_err(|cause| error = Some(cause)) == Ok(true)
+    let document = hoistway_gen::reduce_while(&plain, |candidate| {
+        keeps(candidate).map_err(|cause| error = Some(cause)).ok()
     });
     match error {
         Some(error) => Err(error.context(format!("stopped, with the smallest so far in {output}"))),
