@@ -30,3 +30,7 @@ pub fn require_swap() -> Result<&'static str> {
     anyhow::ensure!(name == "hoistway", "this build's Cranelift calls {name}, not Hoistway");
     Ok(name)
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/embedding.md")]
+struct EmbeddingManual;

@@ -169,7 +169,8 @@ fn compile_reports_spills_on_every_target() {
     let sums = "i64.add ".repeat(39);
     let module =
         format!(r#"(import "" "" (func)) (memory 1) (func (result i64) {loads} call 0 {sums})"#);
-    let folder = Folder::with(&[("wide.wat", &module)]);
+    let simd = "(func (param v128) (result v128) (i32x4.add (local.get 0) (local.get 0)))";
+    let folder = Folder::with(&[("wide.wat", &format!("{module} {simd}"))]);
     for target in ["x86_64", "aarch64", "riscv64", "s390x"] {
         let arguments =
             format!("compile --check --json --target {target}-unknown-linux-gnu wide.wat");

@@ -1,7 +1,7 @@
 //! The Wasmtime settings that reach the register allocator or change its input.
 
 use anyhow::{Context, Result};
-use target_lexicon::Triple;
+use target_lexicon::{Architecture, Triple};
 use wasmtime::{Config, Engine, RegallocAlgorithm};
 
 /// How to compile. Wasmtime's cache is not even built in, as it cannot tell allocators apart.
@@ -49,6 +49,11 @@ impl Settings {
             .parallel_compilation(self.parallel);
         if let Some(target) = &self.target {
             config.target(&target.to_string())?;
+            if matches!(target.architecture, Architecture::Riscv64(_)) {
+                // SAFETY: Wasmtime refuses to load the code on a host without this extension.
+                // Cranelift panics on SIMD without it.
+                unsafe { config.cranelift_flag_enable("has_v") };
+            }
         } else if self.avx2 && cfg!(target_arch = "x86_64") {
             let flags = cranelift_codegen::isa::lookup(Triple::host())?;
             let is_later = |name: &&str| name.starts_with("has_avx512") || name.ends_with("vnni");
