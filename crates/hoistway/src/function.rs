@@ -72,12 +72,12 @@ impl Census {
         value: impl Fn(T) -> Value,
     ) -> (Span, Classes) {
         let (start, mut classes, mut count) = (table.len(), Classes::default(), self.count);
-        for item in items {
+        items.into_iter().for_each(|item| {
             classes = classes.union(value(item).classes());
             // The reserved number wraps round to zero.
             count = count.max((value(item).number() + 1) & Value::RESERVED_NUMBER);
             table.push(item);
-        }
+        });
         *self = Self { classes: self.classes.union(classes), count };
         (Span::new(start, table.len()), classes)
     }

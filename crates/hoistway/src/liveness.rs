@@ -14,7 +14,7 @@ use alloc::vec::Vec;
 use index_vec::{IndexSlice, IndexVec};
 
 use crate::graph::{Graph, NodeId};
-use crate::ids::{Maybe, id, reset};
+use crate::ids::{Maybe, id, push_if, reset};
 use crate::stream::{Stream, Var};
 use crate::tuning;
 
@@ -44,6 +44,8 @@ pub(crate) struct Liveness {
     tenants: IndexVec<Var, Tenant>,
     /// The variables with a column whose intervals end in each node.
     ending: IndexVec<NodeId, Maybe<Var>>,
+    /// The variables that outlive their nodes.
+    lasting: Vec<Var>,
     vacant: Vec<Column>,
     matrix: Vec<Word>,
     /// The words in a row.
@@ -104,38 +106,37 @@ impl Liveness {
 
     fn assign_columns(&mut self, graph: &Graph, stream: &Stream, limit: usize) {
         self.tenants.clear();
-        self.tenants.extend(stream.variables.iter().map(|variable| {
+        self.lasting.clear();
+        self.tenants.extend(stream.variables.iter_enumerated().map(|(var, variable)| {
             let (node, reach) = (variable.node, variable.last_node.raw() - variable.node.raw());
+            push_if(&mut self.lasting, var, reach > 0);
             let column = if reach == 0 { Maybe::some(Column::new(0)) } else { Maybe::NONE };
             Tenant { node, reach, column, next_ending: Maybe::NONE }
         }));
         reset(&mut self.ending, graph.nodes.len(), Maybe::NONE);
         self.is_exact = true;
-        let mut vacant = core::mem::take(&mut self.vacant);
+        let Self { tenants, ending, vacant, .. } = self;
         vacant.clear();
-        let (mut columns, mut swept) = (0, NodeId::new(0));
-        for (var, variable) in stream.variables.iter_enumerated() {
-            if variable.last_node == variable.node {
-                continue;
+        let (mut columns, mut swept) = (0, 0);
+        for &var in &self.lasting {
+            let Tenant { node, reach, .. } = tenants[var];
+            for ended in &ending.raw[swept..node.index()] {
+                for tenant in ended.chain(|it| tenants[it].next_ending) {
+                    vacant.push(Column::new(tenants[tenant].column.index_or_max()));
+                }
             }
-            while swept < variable.node {
-                vacant.extend(self.ending_in(swept).map(|(_, column)| column));
-                swept += 1;
-            }
+            swept = node.index();
             // Exactness matters most to short intervals, so long ones leave them some room.
-            let is_long =
-                (variable.last_node - variable.node.index()).index() > tuning::SHORT_INTERVAL;
+            let is_long = reach as usize > tuning::SHORT_INTERVAL;
             if columns - vacant.len() >= if is_long { limit - limit / 4 } else { limit } {
                 self.is_exact = false;
                 continue;
             }
             let column = vacant.pop().unwrap_or_else(|| Column::new(columns));
             columns = columns.max(column.index() + 1);
-            let next_ending = self.ending[variable.last_node].replace(var);
-            self.tenants[var] =
-                Tenant { column: Maybe::some(column), next_ending, ..self.tenants[var] };
+            let next_ending = ending[node + reach as usize].replace(var);
+            tenants[var] = Tenant { node, reach, column: Maybe::some(column), next_ending };
         }
-        self.vacant = vacant;
         self.width = columns.div_ceil(64).max(1);
         self.matrix.clear();
         self.matrix.resize(graph.nodes.len() * self.width, Word::default());
@@ -143,11 +144,14 @@ impl Liveness {
 
     /// Returns false if an irreducible graph needs too many sweeps.
     fn solve(&mut self, graph: &Graph, stream: &Stream) -> bool {
+        for &var in &self.lasting {
+            if let Some((word, bit)) = self.cell(var, self.tenants[var].node) {
+                self.matrix[word].defined |= bit;
+            }
+        }
         for &(var, node) in &stream.imports {
-            let def = self.cell(var, stream.variables[var].node);
-            if let Some(((used, bit), (defined, _))) = self.cell(var, node).zip(def) {
-                self.matrix[used].live_in |= bit;
-                self.matrix[defined].defined |= bit;
+            if let Some((word, bit)) = self.cell(var, node) {
+                self.matrix[word].live_in |= bit;
             }
         }
         if !graph.reducible {

@@ -273,6 +273,9 @@ impl Graph {
         let (header, last) = (NodeId::new(0), self.nodes.last_idx());
         let body = Loop { header, last, parent: Self::BODY, entries: 1.0, has_children: false };
         let mut open = self.loops.push(body);
+        if !self.search.has_cycles {
+            return;
+        }
         for node in self.nodes.indices() {
             let latest = self.nodes[node].incoming.get().map(|link| self.links[link]);
             if let Some(latch) = latest.filter(Link::goes_back) {

@@ -22,6 +22,9 @@ impl Nesting {
     /// Returns whether the graph is reducible.
     pub fn run(&mut self, search: &Search) -> bool {
         reset(&mut self.enclosing, search.vertices.len(), Maybe::NONE);
+        if !search.has_cycles {
+            return true;
+        }
         self.collapsed.reset(search.vertices.len());
         let mut reducible = true;
         for (header, vertex) in search.vertices.iter_enumerated().rev() {

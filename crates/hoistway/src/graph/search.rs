@@ -50,6 +50,8 @@ pub(super) struct Arc {
 pub(super) struct Search {
     pub vertices: IndexVec<VertexId, Vertex>,
     pub arcs: IndexVec<ArcId, Arc>,
+    /// Whether some arc goes back.
+    pub has_cycles: bool,
     /// For a folded block, the source of its arc.
     vertex_of: IndexVec<Block, Maybe<VertexId>>,
     /// The current path, with the arcs that each vertex has yet to follow.
@@ -60,6 +62,7 @@ impl Search {
     pub fn run(&mut self, function: &Function, survey: &Survey) {
         self.vertices.clear();
         self.arcs.clear();
+        self.has_cycles = false;
         reset(&mut self.vertex_of, function.blocks().len(), Maybe::NONE);
         self.discover(function, survey, function.entry, VertexId::new(0));
         while let Some((vertex, remaining)) = self.path.last_mut() {
@@ -79,6 +82,7 @@ impl Search {
             arc.goes_back = known.is_some() && vertex.last_descendant.get().is_none();
             arc.next_incoming = vertex.incoming.replace(id);
             vertex.is_header |= arc.goes_back;
+            self.has_cycles |= arc.goes_back;
             vertex.arrivals += u32::from(!arc.goes_back);
         }
     }
@@ -102,6 +106,7 @@ impl Search {
         ancestor <= vertex && Some(vertex) <= self.vertices[ancestor].last_descendant.get()
     }
 
+    #[inline(always)]
     fn discover(
         &mut self,
         function: &Function,
@@ -142,17 +147,18 @@ impl Search {
 
     fn finish(&mut self, function: &Function, survey: &Survey, id: VertexId) {
         let Vertex { block, outgoing, .. } = self.vertices[id];
-        let (mut best, mut all_call) = (None, !outgoing.is_empty());
+        let (mut best, mut all_call) = (0.0, !outgoing.is_empty());
         for arc in &self.arcs.raw[outgoing.range()] {
             let target = &self.vertices[arc.target];
-            best = Some(target.outlook.max(best.unwrap_or(0.0)));
+            best = if target.outlook > best { target.outlook } else { best };
             all_call &= target.must_call;
         }
         let facts = survey.blocks[block];
         let last_descendant = Maybe::some(self.vertices.last_idx());
         let vertex = &mut self.vertices[id];
         vertex.last_descendant = last_descendant;
-        vertex.outlook = likelihood::outlook(function, survey, block, best);
+        vertex.outlook =
+            likelihood::outlook(function, survey, block, (!outgoing.is_empty()).then_some(best));
         vertex.must_call = facts.entries == 1 && (facts.calls || all_call);
     }
 }

@@ -4,7 +4,7 @@
 //! checked here, after the whole function is copied, so that a refused one can still be reported.
 //! The client is never asked about a block or an instruction that it does not have.
 
-use hoistway::{Flow, Label, Machine, Operand, RegisterSet, Value, limits};
+use hoistway::{Class, Flow, Label, Machine, Operand, RegisterSet, Value, limits};
 
 use super::target;
 use crate::error::within_limit;
@@ -27,7 +27,8 @@ impl Default for Input {
 /// What the copy has met.
 #[derive(Default)]
 pub(crate) struct Survey {
-    clobbered: RegisterSet,
+    /// The integer registers that some instruction clobbers.
+    clobbered: u64,
     /// The first edge that leaves no place for copies.
     edge_fault: Option<Failure>,
 }
@@ -76,7 +77,7 @@ impl Input {
                 _ => Flow::Next,
             };
             let clobbers = client.inst_clobbers(inst).native();
-            survey.clobbered |= clobbers;
+            survey.clobbered |= clobbers.mask(Class::Int);
             let operands = client.inst_operands(inst).iter().map(|operand| adapt(operand.0));
             function.push_instruction(flow, operands, clobbers);
         }

@@ -32,11 +32,11 @@ const KNOWN_TARGETS: [([u64; 3], [u64; 3]); 2] = [
 /// it then asks for the slot sizes, and waives the cost of integer registers that are clobbered.
 pub fn machine(env: &MachineEnv) -> Result<Machine, Failure> {
     check_classes(env)?;
-    Ok(machine_with_clobbers(env, RegisterSet::EMPTY))
+    Ok(machine_with_clobbers(env, 0))
 }
 
-/// The machine for a function whose instructions clobber `clobbered`.
-pub(super) fn machine_with_clobbers(env: &MachineEnv, clobbered: RegisterSet) -> Machine {
+/// The machine for a function whose instructions clobber this mask of integer registers.
+pub(super) fn machine_with_clobbers(env: &MachineEnv, clobbered: u64) -> Machine {
     let allocatable = PRegSet::from(env).native();
     let [int, float, vector] = env.preferred_regs_by_class;
     let preferred = (int | float | vector).native();
@@ -50,7 +50,7 @@ pub(super) fn machine_with_clobbers(env: &MachineEnv, clobbered: RegisterSet) ->
     let callee_saved = known.map_or(allocatable - preferred, |it| RegisterSet::from_masks(it.1));
     // A clobbered integer register is saved anyway, or needs no saving. That is untrue of floats:
     // calls on aarch64 and s390x clobber the upper halves of callee-saved ones.
-    let free = RegisterSet::from_masks([clobbered.mask(Class::Int), 0, 0]);
+    let free = RegisterSet::from_masks([clobbered, 0, 0]);
     let per_instruction = if preferred == RegisterSet::from_masks(AARCH64) { 2 } else { 1 };
     let cost = CALLEE_SAVED_COST / per_instruction;
     machine.set_first_use_cost((callee_saved & allocatable) - free, cost);
