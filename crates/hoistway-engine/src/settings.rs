@@ -50,8 +50,8 @@ impl Settings {
         if let Some(target) = &self.target {
             config.target(&target.to_string())?;
             if matches!(target.architecture, Architecture::Riscv64(_)) {
-                // SAFETY: Wasmtime refuses to load the code on a host without this extension.
-                // Cranelift panics on SIMD without it.
+                // Cranelift panics on SIMD without the vector extension.
+                // SAFETY: nothing here runs code that was compiled for a named RISC-V target.
                 unsafe { config.cranelift_flag_enable("has_v") };
             }
         } else if self.avx2 && cfg!(target_arch = "x86_64") {
