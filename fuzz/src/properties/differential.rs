@@ -13,7 +13,7 @@ use hoistway_adapter::{dropin::Client, upstream::Client as UpstreamClient};
 use hoistway_gen::{Failure, catch_panic};
 use hoistway_text::Document;
 
-use super::execute::{Executed, execute};
+use super::execute::{Executed, execute, execute_thoroughly};
 use crate::report::{Blame, Finding, Log};
 
 /// A difference from Ion counts only beyond this many executed copies, or this much time.
@@ -201,6 +201,11 @@ impl Subject<'_> {
             ),
             (Err(error), Ok(_)) => {
                 self.check_with_upstream(&allocation, log).map_err(theirs)?;
+                // Both of those can miss a real fault: one path is few, and upstream's checker skips
+                // late uses beside a reuse.
+                if is_plain(self.document) {
+                    execute_thoroughly(self.document, &allocation).map_err(theirs)?;
+                }
                 let is_ours = is_plain(self.document) && !drops_an_edit(function, &allocation);
                 let blame = if is_ours { Blame::Hoistway } else { Blame::Upstream };
                 (blame, format!("only our checker rejects the result: {error}"))

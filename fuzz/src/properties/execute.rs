@@ -26,6 +26,19 @@ pub struct Executed {
 /// Runs about twice as many instructions as the valid function has, from the entry again after each
 /// return. The path depends on the function alone.
 pub fn execute(document: &Document, allocation: &Allocation) -> Result<Executed, Failure> {
+    execute_path(document, allocation, super::seed(document))
+}
+
+/// Like [`execute`], along so many paths that a wrong allocation hardly escapes.
+pub fn execute_thoroughly(document: &Document, allocation: &Allocation) -> Result<(), Failure> {
+    (0..1000).try_for_each(|seed| execute_path(document, allocation, seed).map(drop))
+}
+
+fn execute_path(
+    document: &Document,
+    allocation: &Allocation,
+    seed: u64,
+) -> Result<Executed, Failure> {
     let function = &document.function;
     if allocation.locations.len() != function.all_operands().len() {
         return Err(Failure::new("the allocation has no location for some operand"));
@@ -40,7 +53,7 @@ pub fn execute(document: &Document, allocation: &Allocation) -> Result<Executed,
         executed: Executed { calls: 0, edits: 0 },
         pending: &[],
     };
-    let mut random = fastrand::Rng::with_seed(super::seed(document));
+    let mut random = fastrand::Rng::with_seed(seed);
     let mut fuel = 2 * function.instructions().len() + 8;
     let mut next = None;
     while fuel > 0 {
