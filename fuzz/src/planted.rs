@@ -1,14 +1,16 @@
 //! Tests the campaign: plants the faults of `planted.toml` in a copy of the sources, and checks that
 //! each is found. One build holds them all, and an environment variable switches one on.
 
+use std::collections::BTreeSet;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Instant;
 
 use anyhow::{Context, Result, bail, ensure};
 use hoistway_fuzz::{build, repository};
 use serde::Deserialize;
+use walkdir::{DirEntry, WalkDir};
 
 const VARIABLE: &str = "HOISTWAY_PLANTED";
 
@@ -75,30 +77,37 @@ fn campaign(program: &Path, fault: &str, folder: &Path) -> Result<Option<String>
     Ok(Some(signature.into()))
 }
 
-/// Copies the sources with the faults planted. Unchanged files are left alone, to spare a rebuild.
+/// Makes `copy` equal to the sources with the faults planted. Files that are right already are left
+/// alone, to spare a rebuild.
 fn copy_sources(copy: &Path, faults: &[Fault]) -> Result<()> {
-    let is_source = |entry: &walkdir::DirEntry| {
-        !["target", "campaigns", "corpus", "artifacts"]
-            .iter()
-            .any(|name| entry.file_name() == *name)
-    };
-    for root in ["Cargo.toml", "crates", "fuzz"] {
-        for entry in
-            walkdir::WalkDir::new(repository().join(root)).into_iter().filter_entry(is_source)
-        {
+    let files = sources(repository())?;
+    for file in &files {
+        let (bytes, destination) = (planted_in(file, faults)?, copy.join(file));
+        if fs::read(&destination).ok().as_ref() != Some(&bytes) {
+            fs::create_dir_all(destination.parent().context("a file is in a folder")?)?;
+            fs::write(destination, bytes)?;
+        }
+    }
+    for stale in sources(copy)?.difference(&files) {
+        fs::remove_file(copy.join(stale))?;
+    }
+    Ok(())
+}
+
+/// The files that the fuzzer is built from, relative to `root`.
+fn sources(root: &Path) -> Result<BTreeSet<PathBuf>> {
+    const PRODUCTS: [&str; 4] = ["target", "campaigns", "corpus", "artifacts"];
+    let is_source = |entry: &DirEntry| PRODUCTS.iter().all(|&name| entry.file_name() != name);
+    let mut files = BTreeSet::new();
+    for top in ["Cargo.toml", "crates", "fuzz"] {
+        for entry in WalkDir::new(root.join(top)).into_iter().filter_entry(is_source) {
             let entry = entry?;
-            let relative = entry.path().strip_prefix(repository())?;
-            let destination = copy.join(relative);
             if entry.file_type().is_file() {
-                let bytes = planted_in(relative, faults)?;
-                if fs::read(&destination).ok().as_ref() != Some(&bytes) {
-                    fs::create_dir_all(destination.parent().context("a file is in a folder")?)?;
-                    fs::write(destination, bytes)?;
-                }
+                files.insert(entry.path().strip_prefix(root)?.into());
             }
         }
     }
-    Ok(())
+    Ok(files)
 }
 
 /// The contents of a file of the repository, with its faults planted.
