@@ -6,6 +6,8 @@ use std::path::PathBuf;
 use std::process::{Command, Output, Stdio};
 use std::sync::Mutex;
 
+use clap::ValueEnum;
+use hoistway_fuzz::Target;
 use tempfile::TempDir;
 
 const AGREES: &str = r#"echo '{"outcome":"1","functions":2,"features":["loops"]}'"#;
@@ -68,7 +70,9 @@ impl Campaign {
 #[test]
 fn level_1_passes_and_exercises_every_feature() {
     let summary = Campaign::new().run("--dir out --level 1 --cases 3000", 0);
-    assert!(summary.contains("level 1: 18,000 cases; faults in Hoistway: 0"), "{summary}");
+    let targets = Target::value_variants().iter().filter(|target| target.level() == 1);
+    let closing = format!("level 1: {},000 cases; faults in Hoistway: 0", 3 * targets.count());
+    assert!(summary.contains(&closing), "{summary}");
     for (name, _) in hoistway_gen::Features::all().iter_names() {
         assert!(summary.contains(&format!(" {}", name.to_lowercase())), "{name}");
     }
