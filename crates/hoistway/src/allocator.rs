@@ -73,7 +73,8 @@ impl Allocator {
         Ok(&self.output.allocation)
     }
 
-    /// For tests: with a seed, replaces all hints and plans by noise and cuts budgets. The result stays correct.
+    /// For tests: with a seed, replaces all hints and plans by noise and cuts the work budgets. The
+    /// result stays correct.
     #[cfg(feature = "chaos")]
     pub fn set_chaos(&mut self, seed: Option<u64>) {
         self.chaos = seed;

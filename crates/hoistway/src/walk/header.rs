@@ -2,41 +2,21 @@
 //!
 //! A variable gets a register at the header if its uses in the loop outweigh the times that the loop
 //! would push it out again. That hoists reloads of invariants, and moves what the loop does not use
-//! out of its way beforehand. If an innermost loop still ends in another state than it starts in,
-//! it is walked again from that state, and the cheapest attempt stays.
+//! out of its way beforehand.
 
 use super::Walker;
 use super::merge::Wish;
-use super::state::Snapshot;
-use crate::draft::{Mark, Place};
-use crate::graph::{LinkId, LoopId, Site};
-use crate::lookahead::Claim;
+use crate::graph::{LinkId, LoopId};
 use crate::mask::Mask;
 use crate::stream::Var;
-use crate::tuning;
-
-/// The walks so far of the current innermost loop.
-#[derive(Default)]
-pub(super) struct Attempts<'a> {
-    /// The draft and the claims ahead as the first walk found them.
-    start: Option<(Mark, &'a [Claim])>,
-    made: u32,
-    /// The least cost so far, and the header's state that led to it.
-    best: Option<(f32, Snapshot)>,
-    /// The header's state for the next walk.
-    next: Option<Snapshot>,
-}
 
 impl Walker<'_> {
     #[inline(never)]
     pub(super) fn enter_loop(&mut self, id: LoopId) {
         let header = self.job.graph.loops[id].header;
-        if let Some(state) = self.attempts.next.take() {
-            self.own.album.restore(state, &mut self.own.registers);
-        } else {
-            self.attempts =
-                Attempts { start: Some((self.draft.mark(), self.claims)), ..Attempts::default() };
-            self.plan_header(id);
+        match self.next_attempt() {
+            Some(state) => self.own.album.restore(state, &mut self.own.registers),
+            None => self.plan_header(id),
         }
         for parameter in self.job.stream.sections[header].parameters.ids::<Var>() {
             self.draft.births[parameter] = self.own.registers.of(parameter).first();
@@ -136,60 +116,8 @@ impl Walker<'_> {
         true
     }
 
-    fn tries_again(&mut self, id: LoopId, entry: Snapshot) -> bool {
-        let graph = self.job.graph;
-        let header = graph.loops[id].header;
-        let Some((mark, claims)) = self.attempts.start else { return false };
-        self.attempts.made += 1;
-        let latch =
-            graph.hottest(graph.incoming(header).filter(|&link| graph.links[link].goes_back()));
-        let untidy = latch.filter(|&link| self.draft.links[link].get().is_some());
-        if self.attempts.made > tuning::ATTEMPTS || untidy.is_none() && self.attempts.made == 1 {
-            return false;
-        }
-        let cost = self.cost_since(mark, id);
-        let better = self.attempts.best.filter(|&(least, _)| least <= cost);
-        self.attempts.best = better.or(Some((cost, entry)));
-        self.attempts.next = match (untidy, better) {
-            (Some(latch), _) if self.attempts.made < tuning::ATTEMPTS => {
-                self.follow(latch);
-                Some(self.own.album.save(&self.own.registers))
-            }
-            (_, Some((_, state))) => {
-                self.attempts.made = tuning::ATTEMPTS;
-                Some(state)
-            }
-            (_, None) => return false,
-        };
-        self.draft.rewind(mark);
-        self.claims = claims;
-        self.forget_loop(id);
-        true
-    }
-
-    /// The estimated instructions that the copies since `mark` execute, jumps of detours included.
-    fn cost_since(&self, mark: Mark, id: LoopId) -> f32 {
-        let (graph, draft) = (self.job.graph, &self.draft);
-        let mut cost = 0.0;
-        for group in &draft.groups.raw[mark.groups..] {
-            for transfer in draft.transfers_of(group) {
-                cost += match (transfer.from, transfer.to) {
-                    (_, Place::Slot(var)) => group.frequency.min(self.job.def_frequency(var)),
-                    (Place::Slot(_), _) => group.frequency,
-                    _ => group.frequency * tuning::MOVE,
-                };
-            }
-        }
-        let links = graph.incoming(graph.loops[id].header);
-        let detours = links.filter(|&link| {
-            draft.links[link].get().is_some()
-                && graph.site(self.job.function, link).0 == Site::Detour
-        });
-        cost + detours.map(|link| graph.links[link].frequency).sum::<f32>()
-    }
-
     /// Sets the registers to the header's state that `link` delivers with the fewest copies.
-    fn follow(&mut self, link: LinkId) {
+    pub(super) fn follow(&mut self, link: LinkId) {
         let graph = self.job.graph;
         let header = graph.links[link].target;
         self.resume(link);
@@ -213,14 +141,6 @@ impl Walker<'_> {
         self.own.registers.vacate(spare | (Mask::ALL - allowed));
         self.grant_wishes(header, allowed);
         self.resumes = None;
-    }
-
-    /// Forgets the homes that the last walk of a loop gave its inner parameters.
-    fn forget_loop(&mut self, id: LoopId) {
-        let own = self.job.graph.loops[id];
-        for section in &self.job.stream.sections[own.header..own.last + 1] {
-            section.parameters.ids::<Var>().for_each(|var| self.own.memories[var].home = None);
-        }
     }
 }
 

@@ -10,6 +10,7 @@
 //! Eviction follows Braun and Hack (CC 2009), and the choice of registers Braun, Mallon and Hack
 //! (CC 2010). As the walk emits locations and not code, neither needs the SSA form repaired.
 
+mod attempts;
 mod choice;
 mod constants;
 mod constrained;
@@ -34,7 +35,7 @@ use crate::mask::{Mask, PerReg, Reg};
 use crate::matching::Requests;
 use crate::stream::{Mention, Shape, Var};
 use crate::{Error, Location, Position, Reason};
-use header::Attempts;
+use attempts::Attempts;
 use merge::Wish;
 pub(crate) use state::Registers;
 use state::{Album, Snapshot};
