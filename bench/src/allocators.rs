@@ -139,7 +139,8 @@ pub fn check(document: &Document, allocation: &Allocation) -> Result<()> {
         .context("wrong allocation")
 }
 
-/// Hoistway's allocation with the value and the reason of each edit, which regalloc2's output lacks.
+/// Hoistway's allocation with the value and the reason of each edit, which regalloc2's output
+/// lacks.
 pub fn explain(document: &Document) -> Result<Allocation> {
     let derived = dropin::api::native::machine(&dropin::Client::new(document)?.env)?;
     let machine = Machine { slot_size: document.machine.slot_size, ..derived };

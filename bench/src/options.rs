@@ -135,7 +135,8 @@ pub struct Options {
     /// Take the tables of a saved run instead of measuring
     #[arg(long, value_name = "FILE", conflicts_with = "parts", help_heading = "Output")]
     pub load: Option<PathBuf>,
-    /// Only print this captured function, given by its path or as listed, as each allocator leaves it
+    /// Only print this captured function, given by its path or as listed, as each allocator leaves
+    /// it
     #[arg(long, value_name = "FILE", conflicts_with_all = ["parts", "load"], help_heading = "Output")]
     pub show: Option<PathBuf>,
     /// With --show, leave out blocks that ran fewer times

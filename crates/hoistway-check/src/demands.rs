@@ -1,7 +1,7 @@
 //! Sets of demands that share their common parts, so that a block costs only what it changes.
 //!
-//! A set is an immutable Patricia tree (Okasaki and Gill, "Fast Mergeable Integer Maps"), ordered by
-//! cell and then by value. Keys have 64 bits, which bounds the depth of every recursion here.
+//! A set is an immutable Patricia tree (Okasaki and Gill, "Fast Mergeable Integer Maps"), ordered
+//! by cell and then by value. Keys have 64 bits, which bounds the depth of every recursion here.
 
 use alloc::rc::Rc;
 use alloc::vec::Vec;

@@ -1,9 +1,9 @@
 //! The proof that every read finds its value.
 //!
 //! Each read demands that a location hold a value, and the demand travels backwards along every
-//! path. A copy into the location passes it to the copy's source, an edge turns a parameter into its
-//! argument, and the value's def or its recomputation meets it. Any other write to the location is
-//! a fault, and so is a demand that reaches the entry. Dead contents are never tracked.
+//! path. A copy into the location passes it to the copy's source, an edge turns a parameter into
+//! its argument, and the value's def or its recomputation meets it. Any other write to the location
+//! is a fault, and so is a demand that reaches the entry. Dead contents are never tracked.
 //!
 //! A stale copy from an earlier loop iteration is caught as well: its demand passes the def unmet,
 //! and from there it also follows the path of the first iteration, on which nothing can meet it.
@@ -55,8 +55,8 @@ impl<V: View> Program<'_, V> {
         let mut needs: IndexVec<Block, Needs> = vec![Needs::default(); count].into();
         let mut stale: IndexVec<Block, bool> = vec![true; count].into();
         let mut walk = Walk::new(self);
-        // One order carries demands out of a whole nest of loops and the other into it. Either alone
-        // would need a sweep for each level of some nests.
+        // One order carries demands out of a whole nest of loops and the other into it. Either
+        // alone would need a sweep for each level of some nests.
         let outward = self.graph.forward_order.iter().rev().copied().collect();
         for order in [outward, self.graph.inward_order()].iter().cycle() {
             let mut settled = true;
@@ -232,8 +232,8 @@ impl<'a, V: View> Walk<'a, V> {
 
     fn demand(&mut self, demand: Demand) {
         let cell = self.program.places.cells(demand.location, demand.value.class()).start;
-        // Whatever else is live at the top of a block was defined at a lower rank, so the rank leads
-        // straight to the block's own parameters.
+        // Whatever else is live at the top of a block was defined at a lower rank, so the rank
+        // leads straight to the block's own parameters.
         let rank = match self.program.definitions.get(demand.value) {
             Some(Definition::Parameter { rank, .. }) => rank,
             _ => 0,

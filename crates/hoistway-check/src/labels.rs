@@ -105,7 +105,8 @@ fn writes(view: &impl View, edits: &Edits) -> Vec<(Location, Inst)> {
 struct Run {
     label: u32,
     span: Range<Inst>,
-    /// `None` where the function gives the label several values at once, so that no answer is wrong.
+    /// `None` where the function gives the label several values at once, so that no answer is
+    /// wrong.
     value: Option<Value>,
 }
 

@@ -10,8 +10,8 @@ use crate::{Case, Features};
 
 /// The loop that `bytes` stand for, on a small random machine.
 ///
-/// An instruction at each end of the back edge pins every value to a register or a slot, so the edge
-/// has cycles, fan-out and copies from memory to memory, often with no register free.
+/// An instruction at each end of the back edge pins every value to a register or a slot, so the
+/// edge has cycles, fan-out and copies from memory to memory, often with no register free.
 pub fn generate_copies(bytes: &[u8]) -> Case {
     let dice = &mut Dice::new(bytes, Features::REGALLOC2);
     let target = machine::random(dice);

@@ -27,7 +27,8 @@ impl Failure {
         Self { allocation: Some(Box::new(allocation.clone())), ..Self::new(message) }
     }
 
-    /// The message's first line without its numbers and ids, which cases of one fault tend to share.
+    /// The message's first line without its numbers and ids, which cases of one fault tend to
+    /// share.
     pub fn signature(&self) -> String {
         let varies =
             |word: &str| word.contains(|c: char| c.is_ascii_digit()) && !word.contains(".rs:");

@@ -28,8 +28,8 @@ const STEPS: [Step; 11] = [
 
 /// Returns the smallest variant of `document` that it finds for which `fails` holds.
 ///
-/// `fails` should hold for `document`, and should test for that one failure. A document whose blocks
-/// do not tile its instructions, or that declares predecessors, is returned as it is.
+/// `fails` should hold for `document`, and should test for that one failure. A document whose
+/// blocks do not tile its instructions, or that declares predecessors, is returned as it is.
 pub fn reduce(document: &Document, mut fails: impl FnMut(&Document) -> bool) -> Document {
     reduce_while(document, |candidate| Some(fails(candidate)))
 }

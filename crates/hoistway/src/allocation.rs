@@ -193,7 +193,8 @@ pub struct LabelRange {
 /// The result of allocating a [`Function`](crate::Function).
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Allocation {
-    /// The location of each operand; see [`Function::operand_range`](crate::Function::operand_range).
+    /// The location of each operand; see
+    /// [`Function::operand_range`](crate::Function::operand_range).
     pub locations: Vec<Location>,
     /// The edits to insert. Those at instructions come first, by instruction number and with
     /// `Before` ahead of `After`; those on edges follow, by edge number. Edits at one position

@@ -111,8 +111,8 @@ pub struct Function {
     /// Whether one instruction may define a value in several operands, which then share a location.
     pub allow_repeated_defs: bool,
     /// The values that the client can recompute in any register, from nothing and without
-    /// overwriting anything else, as it can a constant. They are recomputed instead of reloaded, and
-    /// stored only if an operand takes them from memory. Block parameters here are ignored.
+    /// overwriting anything else, as it can a constant. They are recomputed instead of reloaded,
+    /// and stored only if an operand takes them from memory. Block parameters here are ignored.
     pub recomputable: BTreeSet<Value>,
     /// The edges into which the client cannot insert a block, such as those of an indirect branch.
     /// They get no [`Position::Edge`](crate::Position::Edge). Where one would need it, its target

@@ -20,7 +20,8 @@ pub struct Machine {
     /// up to a power of two. Zero counts as one.
     pub slot_size: [u32; 3],
     /// By [`Register::index`], the number of instructions that a function pays on each call if it
-    /// writes the register at all: 2 for a callee-saved one (1 if saved in pairs), 0 for most others.
+    /// writes the register at all: 2 for a callee-saved one (1 if saved in pairs), 0 for most
+    /// others.
     pub first_use_cost: [u8; Register::COUNT],
     /// By class, whether the client can emit an [`Action::Swap`](crate::Action::Swap). If so, swaps
     /// resolve each cycle of copies among registers.

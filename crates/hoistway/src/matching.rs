@@ -4,8 +4,8 @@
 //! needs there in either half, so two requests can share a register unless they name different
 //! values for the same half. That one rule covers timing, reuse and repeated operands.
 //!
-//! The walk assigns requests greedily. Where that leaves one without a register, [`Requests::force`]
-//! moves others out of its way along augmenting paths.
+//! The walk assigns requests greedily. Where that leaves one without a register,
+//! [`Requests::force`] moves others out of its way along augmenting paths.
 
 use alloc::vec::Vec;
 

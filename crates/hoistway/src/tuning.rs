@@ -51,7 +51,8 @@ pub const EDGE_RELOAD: f32 = 1.7;
 pub const SIZE: f32 = 0.05;
 /// The code of a reload after a call, however rare. Saves 6% of edits' bytes on aarch64.
 pub const CROSSING_SIZE: f32 = 0.05;
-/// Scales the machine's first-use costs, which are certain where savings are guesses. 0.65 costs 0.9.
+/// Scales the machine's first-use costs, which are certain where savings are guesses. 0.65 costs
+/// 0.9.
 pub const FIRST_USE: f32 = 1.3;
 /// What one more register saves in a block that needs it.
 pub const PRESSURE_SAVING: f32 = 1.0;

@@ -17,7 +17,8 @@ pub enum RegAllocError {
     BB(Block),
     /// The branch's arguments do not match its successor's parameters.
     Branch(Inst),
-    /// The entry block has parameters. A use without a definition is an `SSA` error, which names it.
+    /// The entry block has parameters. A use without a definition is an `SSA` error, which names
+    /// it.
     EntryLivein,
     /// The branch has operands and leads to a merge.
     DisallowedBranchArg(Inst),

@@ -155,7 +155,8 @@ pub(crate) fn report_rejection(
 }
 
 /// An observer that saves each function in the text format. A file is named by a hash of its
-/// contents, so the folder does not depend on the order of compilation, and equal functions share one.
+/// contents, so the folder does not depend on the order of compilation, and equal functions share
+/// one.
 pub struct Capture {
     folder: PathBuf,
     names: Mutex<BTreeSet<String>>,

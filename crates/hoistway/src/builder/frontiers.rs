@@ -1,10 +1,10 @@
 //! The dominator tree, and its dominance frontiers.
 //!
 //! Frontiers are never stored, as together they can be quadratic in size. Nodes are ranked in
-//! preorder, so the links that leave a subtree are a run in a list sorted by source. A link's key is
-//! the rank of its target's dominator or, if higher, of its target's previous source. The frontier
-//! of a node is then the targets of the links in its run with keys below its rank, each listed once.
-//! A tree of minima finds each of those in logarithmic time.
+//! preorder, so the links that leave a subtree are a run in a list sorted by source. A link's key
+//! is the rank of its target's dominator or, if higher, of its target's previous source. The
+//! frontier of a node is then the targets of the links in its run with keys below its rank, each
+//! listed once. A tree of minima finds each of those in logarithmic time.
 
 use alloc::vec;
 use alloc::vec::Vec;
@@ -75,8 +75,8 @@ impl Frontiers {
     }
 
     /// A member of the frontier of `node` that lies below its dominator `root`, through a link that
-    /// has not been taken yet. A member that does not is dropped for good, as it lies below no later
-    /// root either.
+    /// has not been taken yet. A member that does not is dropped for good, as it lies below no
+    /// later root either.
     pub fn take(&mut self, node: Rank, root: Rank) -> Option<Rank> {
         loop {
             let leaf = self.find(node)?;

@@ -2,8 +2,8 @@
 //!
 //! - Input: a function without parameters, whose values are variables, and its graph.
 //! - Output: a [`Program`] with the same instructions, operands, blocks and edges.
-//! - Method: one pass resolves the reads that follow an assignment in their own block. Then, for one
-//!   variable at a time, its iterated dominance frontier gives the places where it may need a
+//! - Method: one pass resolves the reads that follow an assignment in their own block. Then, for
+//!   one variable at a time, its iterated dominance frontier gives the places where it may need a
 //!   parameter, and each remaining read looks up the nearest assignment or such place above it. A
 //!   parameter is made only when a lookup arrives at it, so exactly the live ones exist.
 //! - Cost: O(log n) for each operand, each argument and each member of those frontiers. Nothing

@@ -7,7 +7,8 @@
 //! - What is in a register after the branch was there before it, unless the branch defines it.
 //! - A variable's own slot is its alone while it lives.
 //! - An argument goes to its parameter's inbox, a slot that nothing shares. In a loop the old value
-//!   of the parameter may still be needed, so there it lives elsewhere, and the pad's top copies it.
+//!   of the parameter may still be needed, so there it lives elsewhere, and the pad's top copies
+//!   it.
 
 use alloc::collections::BTreeSet;
 use alloc::vec::Vec;

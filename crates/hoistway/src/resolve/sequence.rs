@@ -92,8 +92,8 @@ pub(super) struct Sequencer {
     borrow_slot: Option<u32>,
     tasks: Vec<Task>,
     traffic: Vec<Traffic>,
-    /// Copies that can run: to memory, and to registers. The former go first, as until a register is
-    /// filled it can carry them.
+    /// Copies that can run: to memory, and to registers. The former go first, as until a register
+    /// is filled it can carry them.
     ready: [Vec<u32>; 2],
 }
 

@@ -1,8 +1,8 @@
 //! Numbers the slots of one class, in order of definition.
 //!
-//! A web holds its slot from its first member's definition to its last member's end, and the slot is
-//! vacant after that. Before the frame grows, a few held slots are tried as well: their tenants may
-//! be live only on other paths.
+//! A web holds its slot from its first member's definition to its last member's end, and the slot
+//! is vacant after that. Before the frame grows, a few held slots are tried as well: their tenants
+//! may be live only on other paths.
 
 use alloc::collections::BinaryHeap;
 use alloc::vec::Vec;
@@ -27,7 +27,8 @@ struct Tenancy {
     slot: Option<u32>,
     /// The next member of the variable's web that touches memory.
     successor: Maybe<Var>,
-    /// For the representative of a web, while the successors are linked: the earliest member so far.
+    /// For the representative of a web, while the successors are linked: the earliest member so
+    /// far.
     earliest: Maybe<Var>,
     /// The variable that moved into the slot before this one.
     previous: Maybe<Var>,

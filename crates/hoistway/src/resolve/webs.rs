@@ -27,7 +27,8 @@ struct Member {
     /// For the representative of a family: the members whose intervals may still be open.
     active: Maybe<Var>,
     next_active: Maybe<Var>,
-    /// For the representative of a web: the variables that one of its members is live together with.
+    /// For the representative of a web: the variables that one of its members is live together
+    /// with.
     conflicts: Maybe<ConflictId>,
     last_conflict: Maybe<ConflictId>,
     conflict_count: u32,

@@ -1,4 +1,5 @@
-//! The general path: instructions with fixed registers, clobbers, unusual timing or memory operands.
+//! The general path: instructions with fixed registers, clobbers, unusual timing or memory
+//! operands.
 //!
 //! All requests get their registers first, and the variables in the way find refuge. One parallel
 //! copy before the instruction then makes it so.

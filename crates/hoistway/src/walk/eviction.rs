@@ -42,8 +42,9 @@ impl<'a> Walker<'a> {
         uses.split_at(index)
     }
 
-    /// Calls `visit` with the next few uses of `var` in the innermost loop, nearest first, each with
-    /// its distance, while it returns true. Those of the next iteration follow those of this one.
+    /// Calls `visit` with the next few uses of `var` in the innermost loop, nearest first, each
+    /// with its distance, while it returns true. Those of the next iteration follow those of this
+    /// one.
     #[inline(always)]
     fn visit_uses(
         &self,

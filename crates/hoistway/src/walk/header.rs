@@ -1,8 +1,8 @@
 //! The state in which a loop's header starts, planned from the whole body.
 //!
-//! A variable gets a register at the header if its uses in the loop outweigh the times that the loop
-//! would push it out again. That hoists reloads of invariants, and moves what the loop does not use
-//! out of its way beforehand.
+//! A variable gets a register at the header if its uses in the loop outweigh the times that the
+//! loop would push it out again. That hoists reloads of invariants, and moves what the loop does
+//! not use out of its way beforehand.
 
 use super::Walker;
 use super::merge::Wish;
@@ -69,7 +69,8 @@ impl Walker<'_> {
         self.grant_wishes(header, allowed);
     }
 
-    /// Wishes a register for `var`, which arrives as `origin`, if holding it saves more than it costs.
+    /// Wishes a register for `var`, which arrives as `origin`, if holding it saves more than it
+    /// costs.
     fn admit(&mut self, id: LoopId, var: Var, origin: Var, saved: f32, room: &mut Room) {
         let Some(spare) = room.spare.checked_sub(1) else { return };
         let (profile, calls) = (&self.ahead.loops.profiles[id], &self.ahead.calls);

@@ -47,8 +47,8 @@ impl Walker<'_> {
         graph.incoming(node).for_each(|link| self.repair(link, entry));
     }
 
-    /// The registers that can hold something when `node` starts. A link's copies may have to precede
-    /// a jump with clobbers.
+    /// The registers that can hold something when `node` starts. A link's copies may have to
+    /// precede a jump with clobbers.
     pub(super) fn allowed_on_entry(&self, node: NodeId) -> Mask {
         let (graph, function) = (self.job.graph, self.job.function);
         if self.job.extras.is_pad(node) {

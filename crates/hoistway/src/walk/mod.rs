@@ -208,8 +208,8 @@ impl Walker<'_> {
         }
     }
 
-    /// Frees the registers of the variables that are not live after `link`, whose source's state the
-    /// registers have.
+    /// Frees the registers of the variables that are not live after `link`, whose source's state
+    /// the registers have.
     #[inline]
     fn drop_dead(&mut self, link: LinkId) {
         let Link { source, target, .. } = self.job.graph.links[link];

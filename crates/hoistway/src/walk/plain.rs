@@ -98,8 +98,8 @@ impl Walker<'_> {
         self.choose_for_def(def, self.own.registers.of(input).avoid(self.better_half(input)))
     }
 
-    /// Gives each use a register that holds its variable. Returns those registers, and all that hold
-    /// a variable that dies here.
+    /// Gives each use a register that holds its variable. Returns those registers, and all that
+    /// hold a variable that dies here.
     #[inline(always)]
     fn place_uses(&mut self, step: &Step) -> (Mask, Mask) {
         let (mut read, mut dying) = (Mask::EMPTY, Mask::EMPTY);

@@ -36,7 +36,8 @@ impl Walker<'_> {
         }
     }
 
-    /// Whether staying in some register across the current instruction saves `var` more than a move.
+    /// Whether staying in some register across the current instruction saves `var` more than a
+    /// move.
     fn deserves_refuge(&mut self, var: Var, clobbers: Mask) -> bool {
         let stake = &self.ahead.calls.stakes[var];
         // Surviving registers are for those chosen beforehand. Taking them from one another here

@@ -1,8 +1,9 @@
 //! The allocator's machine for a client's environment.
 //!
 //! An environment does not say which registers are callee-saved. The non-preferred ones are on
-//! aarch64, s390x and Pulley, and are taken to be for unknown clients. Cranelift's other two targets
-//! also demote registers that merely encode longer, and are recognised by their preferred sets.
+//! aarch64, s390x and Pulley, and are taken to be for unknown clients. Cranelift's other two
+//! targets also demote registers that merely encode longer, and are recognised by their preferred
+//! sets.
 
 use hoistway::{Class, Error, Machine, RegisterSet};
 
