@@ -3,7 +3,8 @@
 //! - Input: a resolved draft.
 //! - Output: [`LabelRange`]s, which [`tidy`] puts in order once all classes are done.
 //! - Invariant: a register is reported only while it is known to be intact, which pruned copies and
-//!   temporaries make narrower than the walk's state. A slot is reported only once it is written.
+//!   temporaries make narrower than the walk's state. It may outlast the last use.
+//!   A slot is reported only once it is written.
 //! - Cost: a replay of the walk, plus the labelled variables in slots at each node, on a budget.
 
 use alloc::vec::Vec;
@@ -34,6 +35,8 @@ struct Stay {
 #[derive(Clone, Copy, Default)]
 struct Track {
     is_labelled: bool,
+    is_followed: bool,
+    /// Whether its last use is yet to come. After that its slot may be another's.
     is_alive: bool,
     /// Its latest stay, and whether that goes on.
     latest: Option<(usize, bool)>,
@@ -158,7 +161,7 @@ impl<'a> Replay<'a> {
         draft.links[link].get().map(|group| &draft.groups[group]).filter(|it| it.position == branch)
     }
 
-    /// Covers the jumps that follow the copies of `id`, where the state is already the target's.
+    /// Covers the jumps along `id` that its source does not.
     fn replay_link(&mut self, id: LinkId) {
         let Record { job, draft, .. } = *self.record;
         let (function, link) = (job.function, &job.graph.links[id]);
@@ -172,12 +175,31 @@ impl<'a> Replay<'a> {
         let is_sole = copies.is_some() && job.graph.site(function, id).0 == Site::Source;
         let blocks = is_sole.then_some(source.block).into_iter().chain(folded);
         let jumps = blocks.map(|block| function.terminator(block));
-        let is_pending =
-            |&jump: &Inst| !is_early && copies.is_some_and(|it| it != Position::Before(jump));
-        jumps.skip_while(is_pending).for_each(|jump| self.cover_jump(id, jump));
+        let mut is_pending = !is_early && copies.is_some();
+        for jump in jumps {
+            is_pending &= copies != Some(Position::Before(jump));
+            if is_pending {
+                self.cover_before_copies(id, jump)
+            } else {
+                self.cover_after_copies(id, jump)
+            }
+        }
     }
 
-    fn cover_jump(&mut self, id: LinkId, jump: Inst) {
+    /// Covers a jump at which the state is still the source's.
+    fn cover_before_copies(&mut self, id: LinkId, jump: Inst) {
+        let Record { job, walk, draft, resolver, .. } = *self.record;
+        let link = &job.graph.links[id];
+        walk.recall_exit(link.source, &mut self.own.registers);
+        self.own.intact = resolver.live_before(job, draft, id);
+        self.revive_live_in(link.target);
+        job.stream.arguments(id).iter().for_each(|&argument| self.revive(argument));
+        self.update(jump);
+        self.stop(jump + 1);
+    }
+
+    /// Covers a jump at which the state is already the target's.
+    fn cover_after_copies(&mut self, id: LinkId, jump: Inst) {
         let job = self.record.job;
         let link = &job.graph.links[id];
         self.start_like(link.target, jump);
@@ -203,9 +225,14 @@ impl<'a> Replay<'a> {
 
     /// Takes up, at `inst`, the variables that are live into `node`.
     fn start_like(&mut self, node: NodeId, inst: Inst) {
-        let Record { job, walk, resolver, .. } = *self.record;
-        walk.recall_entry(node, &mut self.own.registers);
-        self.own.intact = resolver.live_in(node);
+        self.record.walk.recall_entry(node, &mut self.own.registers);
+        self.own.intact = self.record.resolver.live_in(node);
+        self.revive_live_in(node);
+        self.update(inst);
+    }
+
+    fn revive_live_in(&mut self, node: NodeId) {
+        let job = self.record.job;
         match self.own.work_left.checked_sub(self.own.in_memory.len()) {
             Some(left) => self.own.work_left = left,
             None => self.own.in_memory.clear(),
@@ -220,12 +247,12 @@ impl<'a> Replay<'a> {
                 self.revive(self.own.registers.holder(register));
             }
         }
-        self.update(inst);
     }
 
     fn revive(&mut self, var: Var) {
         if self.own.tracks[var].is_labelled {
-            self.own.tracks[var].is_alive = true;
+            let track = &mut self.own.tracks[var];
+            (track.is_followed, track.is_alive) = (true, true);
             self.own.followed.push(var);
             self.own.touched.push(var);
         }
@@ -234,7 +261,7 @@ impl<'a> Replay<'a> {
     /// Ends every stay before `inst`.
     fn stop(&mut self, inst: Inst) {
         while let Some(var) = self.own.followed.pop() {
-            self.own.tracks[var].is_alive = false;
+            self.own.tracks[var].is_followed = false;
             self.own.touched.push(var);
         }
         self.update(inst);
@@ -306,7 +333,9 @@ impl<'a> Replay<'a> {
     /// Starts and ends the stays of the touched variables, as of `inst`.
     fn update(&mut self, inst: Inst) {
         while let Some(var) = self.own.touched.pop() {
-            let location = self.own.tracks[var].is_alive.then(|| self.location(var)).flatten();
+            let Track { is_followed, is_alive, .. } = self.own.tracks[var];
+            let location = is_followed.then(|| self.location(var)).flatten();
+            let location = location.filter(|it| is_alive || matches!(it, Location::Register(_)));
             let Labels { tracks, stays, .. } = self.own;
             if let Some((index, is_open)) = &mut tracks[var].latest {
                 let stay = &mut stays[*index];

@@ -89,6 +89,11 @@ impl Resolver {
         self.pruner.live_in[node]
     }
 
+    /// The registers that something reads after `link` starts.
+    pub fn live_before(&self, job: &Job, draft: &Draft, link: LinkId) -> Mask {
+        self.pruner.live_before(job, draft, link)
+    }
+
     /// Emits the edits in the order in which those at one position must execute.
     fn emit(&mut self, job: &Job, draft: &Draft, output: &mut Output) -> Result<(), Error> {
         for &(operand, var) in &draft.slot_operands {

@@ -136,6 +136,11 @@ impl Walk {
         self.album.restore(self.entries[node], registers);
     }
 
+    /// Sets `registers` to the state in which `node` ends, likewise.
+    pub fn recall_exit(&self, node: NodeId, registers: &mut Registers) {
+        self.album.restore(self.exits[node], registers);
+    }
+
     fn prepare(&mut self, job: &Job, ahead: &Lookahead, draft: &mut Draft) {
         let variables = &job.stream.variables;
         self.registers.prepare(variables.len());
