@@ -159,3 +159,11 @@ fn replay_takes_a_plain_document_and_explains_a_bad_one() {
     write("# hoistway-fuzz 2 allocator\n");
     assert!(campaign.run("replay f.hw", 2).contains("format version 2"));
 }
+
+#[test]
+fn a_fault_that_needs_random_advice_stays_fixed() {
+    let campaign = Campaign::new();
+    let fault = include_str!("faults/label-missing-in-pad.hw");
+    fs::write(campaign.0.path().join("fault.hw"), fault).unwrap();
+    assert!(campaign.run("replay fault.hw", 0).contains("passes the native target"));
+}

@@ -79,6 +79,7 @@ impl Labels {
         let class = record.job.bank.class;
         let labels = function.labels().iter().filter(|label| label.value.class() == class);
         let labels = labels.filter_map(|label| Some((label, stream.find(label.value)?)));
+        let labels = labels.filter(|&(_, var)| !record.resolver.is_missing_somewhere(var));
         reset(&mut self.tracks, stream.variables.len(), Track::default());
         labels.clone().for_each(|(_, var)| self.tracks[var].is_labelled = true);
         self.registers.prepare(stream.variables.len());
@@ -281,6 +282,16 @@ impl<'a> Replay<'a> {
             }
         }
         self.touch(filled | (self.own.intact - group.live_after));
+        let registers = &self.own.registers;
+        // Copies that run before a branch may overwrite an argument that nothing will read.
+        for register in (filled & registers.occupied) - registers.clean {
+            let var = registers.holder(register);
+            let is_moved =
+                transfers.clone().any(|it| it.var == var && !it.to.registers().is_empty());
+            let is_lost = (registers.of(var) - filled).is_empty() && !is_moved;
+            self.own.tracks[var].is_alive &=
+                !is_lost || self.record.resolver.is_stored_at_definition(var);
+        }
         self.own.registers.vacate(filled);
         self.own.intact = (self.own.intact | filled) & group.live_after;
         for transfer in transfers {

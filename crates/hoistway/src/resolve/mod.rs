@@ -77,7 +77,12 @@ impl Resolver {
 
     /// The number of the slot of `var`, if it has one.
     pub fn slot(&self, var: Var) -> Option<u32> {
-        self.slots.find(var).filter(|_| !self.pads.missing.contains(&var))
+        self.slots.find(var)
+    }
+
+    /// Whether inexact liveness carries `var` to places where it has no value.
+    pub fn is_missing_somewhere(&self, var: Var) -> bool {
+        self.pads.missing.contains(&var)
     }
 
     pub fn is_stored_at_definition(&self, var: Var) -> bool {
