@@ -109,6 +109,7 @@ pub struct Function {
     /// The block at which execution starts.
     pub entry: Block,
     /// Whether one instruction may define a value in several operands, which then share a location.
+    /// If one of them reuses an input, no other may be an early def that does not.
     pub allow_repeated_defs: bool,
     /// The values that the client can recompute in any register, from nothing and without
     /// overwriting anything else, as it can a constant. They are recomputed instead of reloaded,

@@ -201,6 +201,12 @@ impl Stream {
         if !function.allow_repeated_defs || variable.defined < time {
             return Err(Error::Redefined { value: operand.value, inst });
         }
+        let mut others = function.operands(inst).iter();
+        if (is_reuse(operand) || avoids_inputs(operand))
+            && others.any(|other| contradict(operand, other) || contradict(other, operand))
+        {
+            return Err(Error::Redefined { value: operand.value, inst });
+        }
         variable.defined = variable.defined.min(time + tick(operand));
         Ok(var)
     }
@@ -209,4 +215,17 @@ impl Stream {
 #[inline]
 fn tick(operand: &Operand) -> Time {
     Time::from(operand.timing == Timing::Late)
+}
+
+fn is_reuse(operand: &Operand) -> bool {
+    matches!(operand.constraint, Constraint::Reuse(_))
+}
+
+fn avoids_inputs(operand: &Operand) -> bool {
+    operand.access == Access::Def && operand.timing == Timing::Early && !is_reuse(operand)
+}
+
+/// Whether two defs of one value ask both for an input's location and for none of the inputs'.
+fn contradict(first: &Operand, second: &Operand) -> bool {
+    first.value == second.value && is_reuse(first) && avoids_inputs(second)
 }
