@@ -58,13 +58,12 @@ impl Emitter<'_> {
             self.edits(placement.before(*inst));
             let at = placement.locations(*inst);
             match *operation {
-                Operation::Nothing => {}
+                Operation::Nothing | Operation::Jump => {}
                 Operation::Constant(number) => self.write(&target.constant(at[0], number)),
                 Operation::Binary(operator) => {
                     self.write(&target.binary(operator, [at[0], at[1], at[2]]))
                 }
                 Operation::Call(name) => self.write(&target.call(&format!("tiny_{name}"))),
-                Operation::Jump => {}
                 Operation::Branch => {
                     let (otherwise, edits) = successors[1];
                     let mut label = self.label(otherwise);

@@ -1,8 +1,9 @@
 //! A compiler for a tiny language, from source to assembly for x86-64 or AArch64 Linux.
 //!
 //! ```sh
-//! cargo run -p hoistway --example tiny crates/hoistway/examples/tiny/programs/primes.tiny >
-//! primes.s cc primes.s -o primes && ./primes
+//! source=crates/hoistway/examples/tiny/programs/primes.tiny
+//! cargo run -p hoistway --example tiny $source > primes.s
+//! cc primes.s -o primes && ./primes
 //! ```
 //!
 //! A second argument names a target triple other than the host's.

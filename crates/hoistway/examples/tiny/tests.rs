@@ -46,7 +46,7 @@ fn run_all(architecture: &str) {
     if let Some(tool) = emulator.iter().chain([&compiler]).find(is_missing) {
         assert!(std::env::var_os("HOISTWAY_STRICT").is_none(), "{tool} is not installed");
         // Unlike `eprintln!`, this gets past the test harness.
-        let notice = format!("left out: the tiny programs on {architecture}, for lack of {tool}");
+        let notice = format!("LEFT OUT: the tiny programs on {architecture}, for lack of {tool}");
         return writeln!(std::io::stderr(), "{notice}").unwrap();
     }
 
