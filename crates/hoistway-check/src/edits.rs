@@ -6,7 +6,7 @@ use hoistway::{Access, Action, Class, Constraint, Edge, Inst, Location, Position
 
 use crate::definitions::{Definition, Definitions};
 use crate::graph::Graph;
-use crate::places::{Places, register_of, require};
+use crate::places::{Places, require};
 use crate::{Error, Transfer, View};
 
 /// The edits, sorted by position, each with the class that decides how many cells it copies.
@@ -62,7 +62,7 @@ fn check_position(view: &impl View, graph: &Graph, edit: Transfer) -> Result<(),
                         && matches!(operand.constraint, Constraint::Fixed(_))
                 });
             let harmful =
-                takes_arguments && edit.action.destinations().any(|to| register_of(to).is_some());
+                takes_arguments && edit.action.destinations().any(|to| to.register().is_some());
             require(!harmful, "may overwrite an incoming argument")
         }
         Position::After(inst) => {
@@ -112,7 +112,7 @@ fn check_locations(places: &Places<'_>, action: Action) -> Result<Class, &'stati
     let class = register.ok_or("goes from memory to memory")?.class();
     for location in locations {
         places.admit(location, class)?;
-        let editable = register_of(location).is_none_or(|it| places.editable.contains(it));
+        let editable = location.register().is_none_or(|it| places.editable.contains(it));
         require(editable, "touches a register that is not the allocator's")?;
     }
     Ok(class)

@@ -21,7 +21,7 @@ use crate::demands::{Demand, Demands, Query, Unions};
 use crate::edits::Edits;
 use crate::graph::{Graph, each};
 use crate::labels::Claims;
-use crate::places::{Places, overlap, register_of};
+use crate::places::{Places, overlap};
 use crate::{Error, Found, Reader, Transfer, View};
 
 /// An allocated function whose parts have passed their separate checks.
@@ -211,7 +211,7 @@ impl<'a, V: View> Walk<'a, V> {
         let clobbers = view.clobbers(inst) | places.scratch;
         if !clobbers.is_empty() {
             self.take(0..Register::COUNT as u64, 0, |demand| {
-                register_of(demand.location).is_some_and(|register| clobbers.contains(register))
+                demand.location.register().is_some_and(|register| clobbers.contains(register))
             });
             self.blame(|_| true, Found::Clobber(inst))?;
         }

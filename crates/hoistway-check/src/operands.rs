@@ -6,7 +6,7 @@ use core::ops::Range;
 use hoistway::{Access, Block, Constraint, Inst, Location, Operand, Timing};
 
 use crate::graph::{Graph, each};
-use crate::places::{Places, overlap, register_of, require};
+use crate::places::{Places, overlap, require};
 use crate::{Error, View};
 
 pub(crate) fn check(view: &impl View, graph: &Graph, places: &Places<'_>) -> Result<(), Error> {
@@ -46,7 +46,8 @@ impl<V: View> Instruction<'_, V> {
         self.places.admit(location, operand.value.class())?;
         let in_slot = matches!(location, Location::Slot(_));
         let allocatable = || {
-            register_of(location)
+            location
+                .register()
                 .filter(|&register| self.places.machine.allocatable.contains(register))
                 .ok_or("is not an allocatable register")
         };
@@ -76,7 +77,7 @@ impl<V: View> Instruction<'_, V> {
         let clobbers = self.view.clobbers(self.inst);
         for (index, operand, location) in self.with_values() {
             let outlasts = operand.access == Access::Def || operand.timing == Timing::Late;
-            if outlasts && register_of(location).is_some_and(|it| clobbers.contains(it)) {
+            if outlasts && location.register().is_some_and(|it| clobbers.contains(it)) {
                 return Err(self.fault(index, "the instruction clobbers"));
             }
         }

@@ -59,7 +59,7 @@ impl<'a> Places<'a> {
 
     /// The register that `location` is, unless it lies in memory.
     pub fn real_register(&self, location: Location) -> Option<Register> {
-        register_of(location).filter(|&register| !self.machine.memory_registers.contains(register))
+        location.register().filter(|&register| !self.machine.memory_registers.contains(register))
     }
 
     /// Checks that `location` can hold a value of `class` at all.
@@ -72,13 +72,6 @@ impl<'a> Places<'a> {
         require(inside, "reaches outside the frame")?;
         let alignment = self.slot_size(class).next_power_of_two();
         require(cells.start.is_multiple_of(alignment), "is misaligned in the frame")
-    }
-}
-
-pub(crate) fn register_of(location: Location) -> Option<Register> {
-    match location {
-        Location::Register(register) => Some(register),
-        Location::Slot(_) => None,
     }
 }
 

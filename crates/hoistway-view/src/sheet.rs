@@ -124,10 +124,7 @@ impl Columns {
 }
 
 fn column(document: &Document, location: Location) -> Column {
-    let class = match location {
-        Location::Register(register) => Some(register.class().index()),
-        Location::Slot(_) => None,
-    };
+    let class = location.register().map(|register| register.class().index());
     Column { id: location.to_string(), name: names::location(&document.machine, location), class }
 }
 

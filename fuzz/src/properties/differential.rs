@@ -245,12 +245,7 @@ impl Subject<'_> {
         let defs = located.filter(|(operand, _)| operand.access == Access::Def).map(|it| *it.1);
         let written =
             defs.chain(allocation.edits.iter().flat_map(|edit| edit.action.destinations()));
-        let written: RegisterSet = written
-            .filter_map(|location| match location {
-                Location::Register(register) => Some(register),
-                Location::Slot(_) => None,
-            })
-            .collect();
+        let written: RegisterSet = written.filter_map(Location::register).collect();
         let machine = dropin::native::machine(&self.ours.env).expect("the drop-in has accepted it");
         let saves = written.iter().map(|it| u64::from(machine.first_use_cost[it.index()]));
         executed.edits + saves.sum::<u64>() * executed.calls
