@@ -5,10 +5,11 @@ mod counters;
 pub mod failures;
 pub mod statistics;
 
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use regalloc2::observer::{self, Call};
 
 /// The extension of files in the text format.
@@ -29,6 +30,15 @@ pub fn require_swap() -> Result<&'static str> {
     let name = allocator()?;
     anyhow::ensure!(name == "hoistway", "this build's Cranelift calls {name}, not Hoistway");
     Ok(name)
+}
+
+/// Runs `action`, and writes each distinct function that it allocates to `folder` in the text
+/// format. Returns its result and the number of files.
+pub fn capturing<T>(folder: &Path, action: impl FnOnce() -> Result<T>) -> Result<(T, usize)> {
+    let fault = || format!("cannot capture to {}", folder.display());
+    let capture = Arc::new(observer::Capture::new(folder).with_context(fault)?);
+    let _registration = observer::register(capture.clone());
+    Ok((action()?, capture.finish().with_context(fault)?))
 }
 
 #[cfg(doctest)]

@@ -4,7 +4,7 @@
 //! and into `stock-exec` on upstream regalloc2. Code is always compiled on the host; for another
 //! architecture, a small loader then executes it under QEMU.
 
-#![deny(unsafe_code)]
+#![forbid(unsafe_code)]
 
 mod architecture;
 mod choices;

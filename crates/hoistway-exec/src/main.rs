@@ -2,12 +2,10 @@
 
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::Parser;
 use hoistway_exec::Command;
-use regalloc2::observer::{self, Capture};
 
 /// Runs code that was compiled with Hoistway
 #[derive(Parser)]
@@ -28,11 +26,7 @@ fn run(Arguments { capture, command }: Arguments) -> Result<ExitCode> {
     // A campaign keeps its own findings, and repeats each many times to reduce it.
     let _saving = (!matches!(command, Command::Worker { .. })).then(hoistway_cli::failures::save);
     let Some(folder) = capture else { return command.run(allocator) };
-
-    let cannot_write = || format!("cannot write to {}", folder.display());
-    let capture = Arc::new(Capture::new(&folder).with_context(cannot_write)?);
-    let _capturing = observer::register(capture.clone());
-    let status = command.run(allocator)?;
-    eprintln!("captured {} functions", capture.finish().with_context(cannot_write)?);
+    let (status, count) = hoistway_cli::capturing(&folder, || command.run(allocator))?;
+    eprintln!("captured {count} functions");
     Ok(status)
 }

@@ -76,13 +76,6 @@ fn engine(target: &Triple) -> Result<Engine> {
     let mut config = settings.config()?;
     // The guest is built without the component model, and loads only what it supports.
     config.wasm_component_model(false).concurrency_support(false);
-    if matches!(target.architecture, target_lexicon::Architecture::Riscv64(_)) {
-        // SAFETY: SIMD needs the vector extension, and this code is never run.
-        #[expect(unsafe_code)]
-        unsafe {
-            config.cranelift_flag_enable("has_v")
-        };
-    }
     Ok(Engine::new(&config)?)
 }
 

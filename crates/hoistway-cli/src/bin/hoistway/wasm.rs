@@ -6,11 +6,11 @@ use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result};
 use hoistway_cli::statistics::Statistics;
-use hoistway_cli::{failures, require_swap};
+use hoistway_cli::{capturing, failures, require_swap};
 use hoistway_engine::compile::{Compiled, parse_target};
 use hoistway_engine::guest::{Entry, Guest};
 use hoistway_engine::{Settings, wast};
-use regalloc2::observer::{self, Call, Capture};
+use regalloc2::observer::{self, Call};
 use target_lexicon::Triple;
 
 use crate::{conclude, print};
@@ -117,14 +117,7 @@ impl Compile {
         let _saving = failures::save();
         let (compiled, statistics) = match &self.capture {
             None => self.compile()?,
-            Some(folder) => {
-                let fault = || format!("cannot capture to {}", folder.display());
-                let capture = Arc::new(Capture::new(folder).with_context(fault)?);
-                let _capturing = observer::register(capture.clone());
-                let result = self.compile()?;
-                capture.finish().with_context(fault)?;
-                result
-            }
+            Some(folder) => capturing(folder, || self.compile())?.0,
         };
         if let Some(output) = &self.output {
             hoistway_engine::write(output, compiled.image())?;
