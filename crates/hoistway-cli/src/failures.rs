@@ -18,13 +18,14 @@ struct Saver(PathBuf);
 
 impl Saver {
     fn report(&self, document: &Document, problem: std::fmt::Arguments<'_>) {
-        match self.write(document) {
-            Ok(path) => eprintln!(
-                "error: {problem}\nThe function is saved. To replay it, with --single-pass if that \
-                 was set:\n    hoistway alloc --check {path:?}"
+        let outcome = match self.write(document) {
+            Ok(path) => format!(
+                "is saved. To replay it, with --single-pass if that was set:\n    \
+                 hoistway alloc --check {path:?}"
             ),
-            Err(error) => eprintln!("error: {problem}\nThe function cannot be saved: {error}"),
-        }
+            Err(error) => format!("cannot be saved: {error}"),
+        };
+        hoistway_engine::complain(format_args!("error: {problem}\nThe function {outcome}"));
     }
 
     fn write(&self, document: &Document) -> io::Result<PathBuf> {

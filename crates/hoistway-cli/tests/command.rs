@@ -120,12 +120,15 @@ fn bad_input_is_named() {
         ("typo.wat", "(module\n (fnuc))"),
         ("invalid.wat", "(module (func (result i32)))"),
         ("import.wat", r#"(module (import "host" "log" (func)))"#),
+        ("empty.wasm", ""),
         ("empty.hw", "\n"),
         ("typo.hw", "machine p0-p1\nblock0:\n  retrun\n"),
         ("undefined.hw", "machine p0-p1\nblock0:\n  return v7\n"),
     ]);
     for (arguments, message) in [
         ("run missing.wasm", "cannot read missing.wasm"),
+        ("run empty.wasm", "empty.wasm is not WebAssembly"),
+        ("run typo.hw", "typo.hw is not WebAssembly"),
         ("run trap.wat", "`unreachable` instruction executed"),
         ("run typo.wat", "typo.wat:2:3"),
         ("run invalid.wat", "type mismatch"),
@@ -136,14 +139,44 @@ fn bad_input_is_named() {
         ("run --invoke count primes.wat ten", "cannot pass `ten` as i32"),
         ("compile --target mips-unknown-linux-gnu primes.wat", "mips"),
         ("compile -o nowhere/out primes.wat", "cannot write nowhere/out"),
+        ("compile -o ./primes.wat primes.wat", "is the module itself"),
         ("wast .", "holds no .wast file"),
-        ("wast missing.wast", "missing.wast"),
+        ("wast missing.wast", "cannot read missing.wast"),
+        ("alloc missing.hw", "cannot read missing.hw"),
         ("alloc empty.hw", "empty.hw holds no function"),
         ("alloc typo.hw", "typo.hw:3:3"),
         ("alloc undefined.hw", "uses v7"),
         ("check undefined.hw", "has no allocation"),
     ] {
         folder.hoistway(arguments).fails_with(message);
+    }
+}
+
+#[test]
+fn a_function_is_read_in_the_encodings_that_editors_and_shells_write() {
+    let text = "machine p0\nframe 0\nblock0:\n  return def v0@p0 # caf\u{e9}\n";
+    let utf16 = format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let latin1 = |text: &str| text.chars().map(|letter| letter as u8).collect::<Vec<u8>>();
+    let folder = Folder::with(&[]);
+    for bytes in [utf16, latin1(text)] {
+        fs::write(folder.path().join("saved.hw"), bytes).unwrap();
+        assert_eq!(folder.hoistway("check saved.hw").output(), "1 passed, 0 failed\n");
+    }
+    fs::write(folder.path().join("saved.hw"), latin1(&text.replace("# caf", ""))).unwrap();
+    folder.hoistway("check saved.hw").fails_with("saved.hw:4:20");
+}
+
+#[test]
+fn a_closed_pipe_does_not_change_the_status() {
+    let folder = Folder::with(&[("bare.hw", "machine p0\nblock0:\nreturn"), ("bad.wast", "(")]);
+    for (arguments, status) in
+        [("alloc bare.hw", 0), ("check bare.hw", 1), ("check missing.hw", 1), ("wast bad.wast", 1)]
+    {
+        let closed = || std::io::pipe().unwrap().1;
+        let mut command = Command::new(env!("CARGO_BIN_EXE_hoistway"));
+        command.args(arguments.split(' ')).current_dir(folder.path());
+        let ended = command.stdout(closed()).stderr(closed()).status().unwrap();
+        assert_eq!(ended.code(), Some(status), "{arguments}");
     }
 }
 

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use cranelift_codegen::timing::{DefaultProfiler, Pass, Profiler, set_thread_profiler};
 use object::{Object, ObjectSection, ObjectSymbol, SymbolKind};
 use target_lexicon::Triple;
@@ -35,6 +35,11 @@ impl Compiled {
     /// Compiles the `.wasm` or `.wat` file at `path`.
     pub fn from_file(path: &Path, settings: &Settings) -> Result<Compiled> {
         let source = crate::read(path)?;
+        ensure!(
+            wat::Detect::from_bytes(&source).is_wasm(),
+            "{} is not WebAssembly, either in binary or as text in UTF-8",
+            path.display()
+        );
         let wasm = wat::Parser::new().parse_bytes(Some(path), &source)?;
         crate::catch_panic(|| Compiled::new(&wasm, settings))
             .with_context(|| format!("cannot compile {}", path.display()))

@@ -11,10 +11,12 @@ pub mod runner;
 mod settings;
 pub mod wast;
 
+use std::fmt::Display;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 
 pub use settings::Settings;
 pub use wasmtime;
@@ -53,7 +55,10 @@ pub fn find_files(paths: &[PathBuf], extension: &str) -> Result<Vec<PathBuf>> {
     for path in paths {
         let before = files.len();
         for entry in walkdir::WalkDir::new(path).follow_links(true).sort_by_file_name() {
-            let entry = entry.map_err(|error| anyhow::anyhow!("{error}"))?;
+            let entry = entry.map_err(|error| match (error.path(), error.io_error()) {
+                (Some(path), Some(cause)) => anyhow!("cannot read {}: {cause}", path.display()),
+                _ => anyhow!("{error}"),
+            })?;
             let wanted = entry.depth() == 0 || entry.path().extension() == Some(extension.as_ref());
             if wanted && !entry.file_type().is_dir() {
                 files.push(entry.into_path());
@@ -64,10 +69,16 @@ pub fn find_files(paths: &[PathBuf], extension: &str) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
+/// Writes a line to standard error. Unlike `eprintln!`, it does not panic when a pipe's reader has
+/// left, as there is nowhere to report that.
+pub fn complain(line: impl Display) {
+    let _ = writeln!(std::io::stderr(), "{line}");
+}
+
 /// Ends a `main`: prints the error, if any, with its causes.
 pub fn exit(result: Result<ExitCode>) -> ExitCode {
     result.unwrap_or_else(|error| {
-        eprintln!("error: {error:#}");
+        complain(format_args!("error: {error:#}"));
         ExitCode::FAILURE
     })
 }

@@ -93,8 +93,10 @@ pub fn for_each_document(
     let (mut total, mut failed) = (0, 0);
     for file in hoistway_engine::find_files(paths, hoistway_cli::EXTENSION)? {
         let path = file.display();
-        let text = String::from_utf8(hoistway_engine::read(&file)?)
-            .with_context(|| format!("{path} is not text in UTF-8"))?;
+        let bytes = hoistway_engine::read(&file)?;
+        // This follows a byte-order mark, which PowerShell's `>` writes before UTF-16. Other bytes
+        // that are not UTF-8 do no harm in a comment, and the parser points at them in code.
+        let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
         let documents: Vec<_> =
             hoistway_text::parse_all(&text).collect::<Result<_, _>>().map_err(|error| {
                 anyhow!("{path}:{}:{}: {}", error.line, error.column, error.message)
@@ -109,7 +111,7 @@ pub fn for_each_document(
             };
             total += 1;
             if let Err(error) = action(&name, document) {
-                eprintln!("error: {name}: {error:#}");
+                hoistway_engine::complain(format_args!("error: {name}: {error:#}"));
                 failed += 1;
             }
         }

@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
+use hoistway_engine::complain;
 use hoistway_text::Document;
 use hoistway_tools::{doctor, reduce};
 use hoistway_view::{Error, Page};
@@ -87,7 +88,7 @@ impl Reduce {
         progress.finish_and_clear();
         let reduced = reduced?;
         if reduced.is_empty() {
-            eprintln!("warning: the command fails even on an empty function; try --matching");
+            complain("warning: the command fails even on an empty function; try --matching");
         }
         print(format_args!(
             "failure  {}\nruns     {}\nbefore   {}\nafter    {}\nwrote {}\n",

@@ -4,12 +4,12 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::{Arc, Mutex};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use hoistway_cli::statistics::Statistics;
 use hoistway_cli::{capturing, failures, require_swap};
 use hoistway_engine::compile::{Compiled, parse_target};
 use hoistway_engine::guest::{Entry, Guest};
-use hoistway_engine::{Settings, wast};
+use hoistway_engine::{Settings, complain, wast};
 use regalloc2::observer::{self, Call};
 use target_lexicon::Triple;
 
@@ -84,7 +84,7 @@ impl Wast {
         let scripts = wast::scripts(&self.paths)?;
         let failures = wast::run(&self.settings.engine()?, &scripts);
         for (script, error) in &failures {
-            eprintln!("{}: {error:#}", script.display());
+            complain(format_args!("{}: {error:#}", script.display()));
         }
         conclude(scripts.len(), failures.len())
     }
@@ -113,6 +113,10 @@ pub struct Compile {
 
 impl Compile {
     pub fn execute(self) -> Result<ExitCode> {
+        if let Some(output) = self.output.as_ref().filter(|output| output.is_file()) {
+            let is_input = same_file::is_same_file(output, &self.file).unwrap_or(false);
+            ensure!(!is_input, "{} is the module itself; name another output", output.display());
+        }
         let allocator = require_swap()?;
         let _saving = failures::save();
         let (compiled, statistics) = match &self.capture {
