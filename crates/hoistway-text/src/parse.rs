@@ -184,7 +184,8 @@ impl<'a> Parser<'a> {
             _ => return Err(start.expected("a setting, a block, an instruction or an edit")),
         }
         if self.settings.contains(&word) {
-            return Err(start.error(format!("`{word}` is given twice")));
+            let advice = format!("a line `hoistway {VERSION}` starts another document");
+            return Err(start.error(format!("`{word}` is given twice; {advice}")));
         }
         if !matches!(word, "cost" | "subset" | "recomputable") {
             self.settings.push(word);

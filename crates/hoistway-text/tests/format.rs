@@ -85,7 +85,7 @@ fn errors_name_the_place_and_the_cause() {
         ("hoistway 2", "line 1, column 1: the file has format version 2"),
         ("machine riscv", "line 1, column 9: expected `x86_64`, `aarch64` or registers"),
         ("machine p3-p1", "line 1, column 9: a range of registers must ascend"),
-        ("machine\nmachine", "line 2, column 1: `machine` is given twice"),
+        ("machine\nmachine", "line 2, column 1: `machine` is given twice; a line `hoistway 1`"),
         ("cost 1 p0\nmachine", "line 1, column 1: `cost` must follow"),
         ("machine\n\n  op v0:p64", "line 3, column 9: expected a register,"),
         ("machine\nop v1073741824", "line 2, column 4: expected a value"),
