@@ -162,6 +162,29 @@ impl Builder {
     }
 
     /// Ends the current block with a branch whose edges cannot be split.
+    ///
+    /// ```
+    /// use hoistway::{Allocator, Builder, Class, Convention, Effort, Location, Operand};
+    ///
+    /// let convention = Convention::system_v();
+    /// let mut builder = Builder::new();
+    /// let x = builder.variable("x", Class::Int);
+    /// let (update, join) = (builder.block(), builder.block());
+    /// builder.instruction([Operand::write(x)]);
+    /// builder.indirect_branch([], [update, join]);
+    /// builder.start(update);
+    /// builder.instruction([Operand::write(x)]);
+    /// builder.jump(join);
+    /// builder.start(join);
+    /// let exit = builder.exit([Operand::read(x)]);
+    ///
+    /// let program = builder.finish()?;
+    /// let placement = program.allocate(&mut Allocator::default(), &convention.machine, Effort::Full)?;
+    /// assert!(placement.successors(Builder::ENTRY).all(|(_, edits)| edits.is_empty()));
+    /// // `join` has another way in, so `x` reaches it in memory.
+    /// assert!(matches!(placement.before(exit)[0].action.sources().next(), Some(Location::Slot(_))));
+    /// # Ok::<(), hoistway::ProgramError>(())
+    /// ```
     pub fn indirect_branch(
         &mut self,
         operands: impl IntoIterator<Item = Operand>,
