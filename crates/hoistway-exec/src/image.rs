@@ -46,6 +46,7 @@ impl Image {
         helpers: &BTreeMap<String, u64>,
     ) -> Result<Self> {
         let names: Vec<String> = functions.iter().map(|it| it.name.to_string()).collect();
+        let index_of = |name: &str| names.iter().position(|it| it == name);
         let mut text = isa.text_section_builder(functions.len());
         let mut image = Self::default();
         // Absolute addresses, as (place, symbol, addend), are filled in once all are known.
@@ -68,17 +69,9 @@ impl Image {
                     absolutes.push((place as usize, name, reloc.addend + i64::from(offset)));
                     continue;
                 }
-                let callee = names.iter().position(|it| *it == name);
-                ensure!(
-                    callee.is_some_and(|it| text.resolve_reloc(
-                        place,
-                        reloc.kind,
-                        reloc.addend,
-                        it
-                    )),
-                    "cannot link a {} reference to {name}",
-                    reloc.kind
-                );
+                let is_linked = index_of(&name)
+                    .is_some_and(|it| text.resolve_reloc(place, reloc.kind, reloc.addend, it));
+                ensure!(is_linked, "cannot link a {} reference to {name}", reloc.kind);
             }
 
             let entry = CODE + start;
@@ -89,7 +82,7 @@ impl Image {
 
         image.code = text.finish(&mut ControlPlane::default());
         for (place, name, addend) in absolutes {
-            let own = names.iter().position(|it| *it == name).map(|it| &image.entries[it]);
+            let own = index_of(&name).map(|it| &image.entries[it]);
             let symbol =
                 own.or(helpers.get(&name)).with_context(|| format!("{name} is undefined"))?;
             let address = symbol.wrapping_add_signed(addend);
