@@ -92,14 +92,9 @@ impl Driver {
                 let mut documents = remove_runs(documents, &mut fails);
                 for index in (0..documents.len()).rev() {
                     documents[index] = hoistway_gen::reduce_while(&documents[index], |candidate| {
-                        fails(
-                            &[
-                                &documents[..index],
-                                std::slice::from_ref(candidate),
-                                &documents[index + 1..],
-                            ]
-                            .concat(),
-                        )
+                        let mut list = documents.clone();
+                        list[index].clone_from(candidate);
+                        fails(&list)
                     });
                 }
                 Input::Documents(documents)

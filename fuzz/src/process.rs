@@ -1,6 +1,5 @@
 //! A child process that answers lines with lines, and that may die or hang at any time.
 
-use std::fmt;
 use std::io::{BufRead, BufReader, Read, Seek, Write};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, ExitStatus, Stdio};
@@ -14,32 +13,19 @@ use anyhow::{Context, Result};
 pub static STOP: AtomicBool = AtomicBool::new(false);
 
 /// The error of a wait that [`STOP`] has ended.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("interrupted")]
 pub struct Stopped;
 
-impl fmt::Display for Stopped {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str("interrupted")
-    }
-}
-
-impl std::error::Error for Stopped {}
-
 /// Why no answer came.
+#[derive(Debug, thiserror::Error)]
 pub enum Silence {
     /// The process ended, with this status and these last words.
+    #[error("the process died ({0})\n{1}")]
     Died(ExitStatus, String),
     /// The time ran out.
+    #[error("the process hung")]
     Hung,
-}
-
-impl fmt::Display for Silence {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Silence::Died(status, words) => write!(out, "the process died ({status})\n{words}"),
-            Silence::Hung => out.write_str("the process hung"),
-        }
-    }
 }
 
 /// A running child. Dropping it ends the child.

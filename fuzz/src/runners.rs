@@ -3,7 +3,6 @@
 //! One program cannot link both, so each side is a process. It greets with the allocator that it
 //! really has, and then answers each line of hexadecimal bytes with a line of JSON.
 
-use std::fmt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
@@ -21,16 +20,9 @@ const PATIENCE: Duration = Duration::from_secs(30);
 const UNAVAILABLE: i32 = 3;
 
 /// The error of a target that cannot run on this computer, with the reason.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
 pub struct Unavailable(pub String);
-
-impl fmt::Display for Unavailable {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(out)
-    }
-}
-
-impl std::error::Error for Unavailable {}
 
 /// The two builds of the runner.
 #[derive(Clone)]
