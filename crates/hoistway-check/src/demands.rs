@@ -1,6 +1,6 @@
 //! Sets of demands that share their common parts, so that a block costs only what it changes.
 //!
-//! A set is an immutable Patricia tree (Okasaki and Gill, "Fast Mergeable Integer Maps"), ordered
+//! A set is a persistent Patricia tree (Okasaki and Gill, "Fast Mergeable Integer Maps"), ordered
 //! by cell and then by value. Keys have 64 bits, which bounds the depth of every recursion here.
 
 use alloc::rc::Rc;
@@ -60,7 +60,10 @@ impl Demands {
     pub fn insert(&mut self, cell: u64, rank: u32, demand: Demand, unions: &mut Unions) {
         let prefix = cell << VALUE_BITS | u64::from(demand.value.number());
         let leaf = Node { prefix, spread: 0, len: 1, rank, content: Content::Leaf(demand) };
-        self.add_all(Self(Some(Rc::new(leaf))), unions);
+        match &mut self.0 {
+            Some(root) => add_leaf(root, &Rc::new(leaf), unions),
+            None => self.0 = Some(Rc::new(leaf)),
+        }
     }
 
     pub fn add_all(&mut self, other: Self, unions: &mut Unions) {
@@ -73,6 +76,20 @@ impl Demands {
     /// Moves the demands that `query` selects to `taken`.
     pub fn take(&mut self, query: &Query<impl Fn(&Demand) -> bool>, taken: &mut Vec<Demand>) {
         self.0 = self.0.as_ref().and_then(|node| without(node, query, taken));
+    }
+}
+
+/// Changes the nodes that nothing else refers to in place, and copies the rest of the path.
+fn add_leaf(tree: &mut Rc<Node>, leaf: &Rc<Node>, unions: &mut Unions) {
+    match Rc::get_mut(tree) {
+        Some(Node { prefix, spread, len, rank, content: Content::Halves(halves) })
+            if leaf.prefix & !*spread == *prefix =>
+        {
+            add_leaf(&mut halves[usize::from(leaf.prefix & *spread > *spread / 2)], leaf, unions);
+            *len = halves[0].len + halves[1].len;
+            *rank = halves[0].rank.max(halves[1].rank);
+        }
+        _ => *tree = unions.merge(tree, leaf),
     }
 }
 

@@ -36,8 +36,8 @@ impl Edits {
     /// The edits from position `first` to position `last`, inclusive.
     pub fn between(&self, first: Position, last: Position) -> &[(Transfer, Class)] {
         let start = self.0.partition_point(|(edit, _)| order(edit.position) < order(first));
-        let end = self.0.partition_point(|(edit, _)| order(edit.position) <= order(last));
-        &self.0[start..end]
+        let rest = &self.0[start..];
+        &rest[..rest.iter().take_while(|(edit, _)| order(edit.position) <= order(last)).count()]
     }
 }
 
