@@ -78,11 +78,13 @@ impl<'a> Scanner<'a> {
         self.take(read).ok_or_else(|| self.expected(what))
     }
 
+    #[inline]
     pub fn keyword(&mut self, keyword: &str) -> bool {
         self.rest.starts_with(keyword)
             && self.take(|word| (word == keyword).then_some(())).is_some()
     }
 
+    #[inline]
     pub fn mark(&mut self, mark: &str) -> bool {
         self.rest.starts_with(mark).then(|| self.advance(mark.len())).is_some()
     }
