@@ -25,22 +25,27 @@ pub const CALLING_ARM: f32 = 0.25;
 pub const SKIPPING_ARM: f32 = 1.3;
 /// The arm on which a tested value is not zero. 0.75 costs 0.8.
 pub const NONZERO_ARM: f32 = 1.5;
+/// The least that a block in a loop counts for when callee-saved registers are weighed, as a long
+/// run of branches makes any loop behind it look rare. None costs 0.3.
+pub const RARE_LOOP: f32 = 0.03;
 
 // Shares of another frequency.
 
 /// Below this share of its surroundings, a path has no say. 0.5 costs 0.4.
-pub const FREQUENT: f32 = 0.15;
+pub const FREQUENT: f32 = 0.075;
 /// From this share, a call ahead counts as certain.
 pub const LIKELY: f32 = 0.6;
 /// From this share, a nearer wish or obstacle overrides a farther one.
 pub const RIVAL: f32 = 0.5;
+/// From this share of a definition, a back edge gets its value in place. 0.7 costs 0.6.
+pub const IN_PLACE: f32 = 0.3;
 
 // Costs, where a reload is 1.
 
 /// A move: an instruction too, but no access to memory. 1 costs 0.4.
 pub const MOVE: f32 = 0.75;
 /// A store, in the choice of a victim.
-pub const STORE: f32 = 1.0;
+pub const STORE: f32 = 1.5;
 /// The jump of a block that holds only copies. It may turn out to fall through.
 pub const JUMP: f32 = 0.6;
 /// That jump on a back edge. The loops that matter iterate more than [`ITERATIONS`] says.

@@ -113,6 +113,36 @@ fn a_back_edge_stays_empty_though_the_old_value_is_still_needed() {
 }
 
 #[test]
+fn a_back_edge_stays_empty_though_the_exit_needs_the_old_value() {
+    let text = "machine p0-p3; block0:; op def v0; jump block1(v0);
+        block1(v1):; op def v2 v1; op v2; branch block2, block3;
+        block2:; jump block1(v2); block3:; return v1";
+    assert_eq!(edits(text), [vec![], vec![Move], vec![], vec![]]);
+}
+
+#[test]
+fn an_input_that_is_evicted_unread_is_not_copied_first() {
+    let text = "machine p0-p2; block0:; op def v0; op def v1:reuse(1) v0;
+        op def v2; op def v3; op v1 v2 v3; return v0";
+    assert_eq!(edits(text), [[Spill, Reload]]);
+}
+
+#[test]
+fn a_callee_avoids_the_registers_of_its_arguments() {
+    let text = "machine x86_64; block0:; op def v0:p7; op def v1 v0;
+        op v1 v0:p0 v0:p7 CALL; return";
+    assert_eq!(edits(text), [[Move]]);
+}
+
+#[test]
+fn a_long_life_avoids_the_register_of_the_result() {
+    let text = "machine p0-p3; block0:; op def v0; branch block1, block2;
+        block1:; op def v1; jump block3(v1); block2:; op def v2; jump block3(v2);
+        block3(v3):; op v0; return v3:p0";
+    assert_eq!(edits(text), vec![vec![]; 4]);
+}
+
+#[test]
 fn both_arms_define_a_parameter_in_one_register() {
     let text = "machine p0-p3; block0:; op def v0 def v1; branch block1, block2;
         block1:; op def v2 v0; op v1; jump block3(v2);

@@ -12,6 +12,7 @@ impl Lookahead {
         let mut mask = |within: Mask| Mask(random.u64(..)) & within;
         self.calls.usable = job.bank.gratis | mask(job.bank.allocatable);
         self.calls.survivors = mask(job.bank.allocatable);
+        self.hints.contested = mask(Mask::ALL);
         for claim in &mut self.hints.claims {
             claim.registers = mask(Mask::ALL);
         }

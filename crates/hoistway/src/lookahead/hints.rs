@@ -35,7 +35,7 @@ pub(crate) struct Hint {
     pub refilled: Time,
 }
 
-/// Registers that something will want at a certain time.
+/// Registers that something will want at a certain time. A call wants those of its inputs.
 #[derive(Clone, Copy)]
 pub(crate) struct Claim {
     pub time: Time,
@@ -49,6 +49,8 @@ pub(crate) struct Hints {
     pub of: IndexVec<Var, Hint>,
     /// In order of time, once the sweep is over.
     pub claims: Vec<Claim>,
+    /// The registers that some use is fixed to.
+    pub contested: Mask,
     /// When each register is next fixed by an instruction in the middle of a block.
     fixed_at: PerReg<Time>,
 }
@@ -59,6 +61,7 @@ impl Hints {
         let ends = job.stream.variables.iter().map(|variable| variable.end);
         self.of.extend(ends.map(|until| Hint { until, ..Hint::default() }));
         self.claims.clear();
+        self.contested = Mask::EMPTY;
         self.fixed_at.0.fill(Time::MAX);
     }
 
@@ -96,13 +99,14 @@ impl Hints {
             self.of[var].fixed.register = self.fixed(var);
             if let Some(registers) = self.fixed(var).map(Reg::mask) {
                 let frequency = frequency.min(self.of[var].fixed.weight);
-                self.claims.push(Claim { time, frequency, registers, is_call: false });
+                self.claims.push(Claim { time: time + 1, frequency, registers, is_call: false });
             }
         }
     }
 
     #[inline]
     pub(super) fn fix(&mut self, var: Var, register: Reg, time: Time, weight: f32) {
+        self.contested |= register.mask();
         self.offer(var, Fixed { register: Some(register), time, weight });
     }
 

@@ -17,7 +17,7 @@ use alloc::vec::Vec;
 
 use index_vec::IndexVec;
 
-use crate::graph::{LinkId, Node, NodeId, TICKS, Time};
+use crate::graph::{Graph, LinkId, Node, NodeId, TICKS, Time};
 use crate::ids::{Span, reset};
 use crate::job::Job;
 use crate::liveness::{Column, Row};
@@ -150,7 +150,9 @@ impl Lookahead {
             load.pressure = load.pressure.max(self.pressure);
             self.calls.note_pressure(self.pressure, node.frequency * tuning::CROWDED);
         }
-        self.calls.note_pressure(load.pressure, node.frequency * tuning::PRESSURE_SAVING);
+        let is_guess = node.innermost != Graph::BODY && !job.survey.has_frequencies;
+        let frequency = node.frequency.max(if is_guess { tuning::RARE_LOOP } else { 0.0 });
+        self.calls.note_pressure(load.pressure, frequency * tuning::PRESSURE_SAVING);
         self.loads[id] = load;
     }
 
@@ -245,7 +247,15 @@ impl Lookahead {
             }
         }
         let ends_block = step.time + TICKS == here.node.exit;
-        self.hints.claim(step.time, claimed, frequency, is_call, is_call || ends_block);
+        let inputs =
+            step.uses().range().filter_map(fixed).fold(Mask::EMPTY, |all, it| all | it.mask());
+        self.hints.claim(
+            step.time,
+            if is_call { inputs } else { claimed },
+            frequency,
+            is_call,
+            is_call || ends_block,
+        );
     }
 
     /// Lets `input`, whose use was just recorded, inherit the hints of the def that replaces it.

@@ -39,6 +39,11 @@ impl<'a> Walker<'a> {
         }
         free = if stake.leads_to_keeper { free.prefer(survivors) } else { free.avoid(survivors) };
         free = self.unclaimed(var, free);
+        if self.ahead.hints.of[var].until > self.exit {
+            // The claims in sight are few, so a long life keeps away from all of them.
+            free =
+                (free - self.reserved).avoid(self.ahead.hints.contested) | (free & self.reserved);
+        }
         let borrowed = free.intersects(self.reserved).then(|| self.borrow_reserved(var, free));
         let plain = || (free - self.reserved).prefer(self.job.bank.preferred).first();
         borrowed.flatten().or_else(plain).expect("the caller makes room")
@@ -65,13 +70,13 @@ impl<'a> Walker<'a> {
     #[inline(always)]
     fn unclaimed(&mut self, var: Var, mut free: Mask) -> Mask {
         let until = self.ahead.hints.of[var].until;
-        let during = self.claims_ahead().iter().take_while(|claim| claim.time < until);
+        let during = self.claims_ahead().iter().take_while(|claim| claim.time <= until);
         for claim in during.take(tuning::CLAIMS) {
             if claim.frequency >= self.frequency * tuning::FREQUENT {
+                free = free.avoid(claim.registers);
                 if claim.is_call {
                     break;
                 }
-                free = free.avoid(claim.registers);
             }
         }
         free
@@ -98,14 +103,32 @@ impl<'a> Walker<'a> {
         holders.first().map_or(Mask::EMPTY, Reg::mask)
     }
 
-    /// Whether `def` should get `register` and the still needed `input` move out, not the reverse.
+    /// Whether `def` should get `register` and the still needed `input` move to one of `free`, not
+    /// the reverse. If neither cares it does: should `input` be evicted unread, the move is dropped.
     #[inline]
-    pub(super) fn should_take_over(&self, def: Var, input: Var, register: Reg) -> bool {
-        let calls = &self.ahead.calls;
-        let is_sheltered = calls.stakes[input].keeps && calls.survivors.contains(register);
-        self.destination(def).or(self.ahead.hints.at_definition(def)) == Some(register)
-            && !is_sheltered
-            && !self.is_expected(input)
+    pub(super) fn should_take_over(
+        &mut self,
+        def: Var,
+        input: Var,
+        register: Reg,
+        free: Mask,
+    ) -> bool {
+        let (calls, variables) = (&self.ahead.calls, &self.job.stream.variables);
+        let survives = calls.survivors.contains(register);
+        if self.is_expected(input) || calls.stakes[input].keeps && survives {
+            return false;
+        }
+        let wishes = [self.destination(def), self.ahead.hints.at_definition(def)];
+        if wishes[0].or(wishes[1]) == Some(register) {
+            return true;
+        }
+        let node = variables[def].node;
+        !wishes.into_iter().flatten().any(|wish| free.contains(wish))
+            && !calls.stakes[if survives { input } else { def }].leads_to_keeper
+            // Other paths still have an older variable where it was.
+            && (variables[input].node == node || !self.job.outlives(input, node))
+            && self.destination(input) != Some(register)
+            && self.next_use(input).and_then(|next| next.fixed) != Some(register)
     }
 
     /// Whether the innermost loop's header has `var` in a register for the next iteration too.

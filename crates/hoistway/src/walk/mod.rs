@@ -12,6 +12,7 @@
 
 mod attempts;
 mod choice;
+mod clearing;
 mod constants;
 mod constrained;
 mod eviction;
@@ -305,7 +306,8 @@ impl Walker<'_> {
         self.draft.births[var] = Some(register);
         let memory = &mut self.own.memories[var];
         (memory.home, memory.stored_at_def) = (Some(register), false);
-        if let Some(sink) = self.ahead.hints.of[var].sink.get() {
+        // An earlier parameter has its place already, which may be in memory.
+        if let Some(sink) = self.ahead.hints.of[var].sink.get().filter(|&sink| sink > var) {
             self.own.memories[sink].home.get_or_insert(register);
         }
     }

@@ -15,6 +15,7 @@ impl Walker<'_> {
         for index in step.defs().range() {
             let Mention { var, operand } = self.mentions[index];
             self.clear_way(step, var, written, read);
+            self.clear_home(step, var, written, read);
             let free = self.room(step, written);
             let register = self.choose_for_def(var, free);
             self.define(var, register);
@@ -57,39 +58,6 @@ impl Walker<'_> {
         self.locations[input.operand as usize] = location;
         self.locations[def.operand as usize] = location;
         self.effects.then(read | register.mask(), register.mask());
-    }
-
-    /// Frees the fixed register that `def` is bound for, unless it is `spared`, if its holder would
-    /// have to leave later anyway. The instruction reads the registers `read`.
-    #[inline(always)]
-    fn clear_way(&mut self, step: &Step, def: Var, spared: Mask, read: Mask) {
-        let wanted = self.ahead.hints.at_definition(def);
-        if let Some(wanted) =
-            wanted.filter(|&it| (self.own.registers.occupied - spared).contains(it))
-        {
-            self.displace_early(step, def, wanted, spared | read);
-        }
-    }
-
-    #[cold]
-    fn displace_early(&mut self, step: &Step, def: Var, wanted: Reg, busy: Mask) {
-        let (holder, calls) = (self.own.registers.holder(wanted), &self.ahead.calls);
-        let (deadline, next) = (self.ahead.hints.deadline(def), self.next_use(holder));
-        if deadline > self.exit
-            || next.is_some_and(|it| it.time <= deadline)
-            || calls.stakes[def].keeps
-        {
-            return;
-        }
-        let stake = &calls.stakes[holder];
-        let lasting =
-            if stake.keeps { calls.survivors } else { Mask::ALL.only_if(stake.crossed == 0.0) };
-        let free = (self.usable & lasting) - self.own.registers.occupied - busy;
-        if !free.is_empty() && !self.own.registers.of(holder).has_several() {
-            let refuge = self.choose_for_reload(holder, free);
-            self.copy_in(holder, refuge, Reason::Displaced, step);
-        }
-        self.evict(wanted, step);
     }
 
     /// Picks which of several copies of `input` becomes `def`.
@@ -143,7 +111,7 @@ impl Walker<'_> {
         victim.mask()
     }
 
-    fn evict(&mut self, register: Reg, step: &Step) {
+    pub(super) fn evict(&mut self, register: Reg, step: &Step) {
         let var = self.own.registers.holder(register);
         if !self.own.registers.of(var).has_several() {
             self.store(var, Reason::Pressure);
@@ -175,7 +143,7 @@ impl Walker<'_> {
         self.copy_in(input, register, Reason::Operand, step);
     }
 
-    fn copy_in(&mut self, var: Var, register: Reg, reason: Reason, step: &Step) {
+    pub(super) fn copy_in(&mut self, var: Var, register: Reg, reason: Reason, step: &Step) {
         let is_stored = self.own.registers.is_stored(var);
         self.fetch(var, register, reason);
         self.close_group(Position::Before(step.inst));
@@ -196,7 +164,7 @@ impl Walker<'_> {
             }
             free = victim.mask();
         }
-        if self.should_take_over(def, input, register) {
+        if self.should_take_over(def, input, register, free) {
             let refuge = self.choose_for_reload(input, free);
             self.copy_in(input, refuge, Reason::Reuse, step);
             return register;
