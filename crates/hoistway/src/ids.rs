@@ -216,6 +216,14 @@ pub(crate) fn reset<I: Idx, T: Clone>(table: &mut IndexVec<I, T>, length: usize,
     table.resize(length, value);
 }
 
+/// Makes `table` at least `length` long, for entries that are written before they are read.
+#[inline]
+pub(crate) fn grow<I: Idx, T: Clone>(table: &mut IndexVec<I, T>, length: usize, filler: T) {
+    if table.len() < length {
+        table.resize(length, filler);
+    }
+}
+
 /// Appends `item` if `condition` holds, without a branch on it that could be mispredicted.
 #[inline(always)]
 pub(crate) fn push_if<T: Copy>(list: &mut Vec<T>, item: T, condition: bool) {

@@ -191,7 +191,7 @@ impl<'a> Replay<'a> {
     fn cover_before_copies(&mut self, id: LinkId, jump: Inst) {
         let Record { job, walk, draft, resolver, .. } = *self.record;
         let link = &job.graph.links[id];
-        walk.recall_exit(link.source, &mut self.own.registers);
+        walk.recall_exit(job, id, &mut self.own.registers);
         self.own.intact = resolver.live_before(job, draft, id);
         self.revive_live_in(link.target);
         job.stream.arguments(id).iter().for_each(|&argument| self.revive(argument));
@@ -271,7 +271,7 @@ impl<'a> Replay<'a> {
     fn replay_group(&mut self, group: &Group) {
         let transfers = self.record.draft.transfers_of(group);
         let (mut filled, mut stored) = (Mask::EMPTY, Mask::EMPTY);
-        for transfer in transfers.iter().filter(|it| it.to == Place::Slot(it.var)) {
+        for transfer in transfers.iter().filter(|it| it.to == Place::slot(it.var)) {
             self.own.registers.clean |= self.own.registers.of(transfer.var);
         }
         let transfers = transfers.iter().filter(|it| !it.is_cancelled);
@@ -296,7 +296,7 @@ impl<'a> Replay<'a> {
         self.own.intact = (self.own.intact | filled) & group.live_after;
         for transfer in transfers {
             self.own.touched.push(transfer.var);
-            if let Place::Register(register) = transfer.to {
+            if let Some(register) = transfer.to.registers().first() {
                 self.own.registers.put(register, transfer.var, stored.contains(register));
             }
         }

@@ -15,6 +15,7 @@ use index_vec::{IndexSlice, IndexVec};
 
 use crate::graph::{Graph, NodeId};
 use crate::ids::{Maybe, id, push_if, reset};
+use crate::sets::ones;
 use crate::stream::{Stream, Var};
 use crate::tuning;
 
@@ -232,6 +233,17 @@ impl<'a> Row<'a> {
             }
     }
 
+    /// Whether `var`, which outlives some predecessor, is live into the node. It holds its column
+    /// in that predecessor, so no other variable that is live here can.
+    #[inline(always)]
+    pub fn receives(&self, var: Var) -> bool {
+        let tenant = &self.tenants[var];
+        match self.words.get(tenant.column.index_or_max() / 64) {
+            Some(word) => has(word.live_in, tenant),
+            None => self.is_live_in(var),
+        }
+    }
+
     #[inline]
     pub fn count_live_out(&self) -> u32 {
         self.words.iter().map(|word| word.live_out.count_ones()).sum()
@@ -239,23 +251,16 @@ impl<'a> Row<'a> {
 
     #[inline]
     pub fn live_in(&self) -> impl Iterator<Item = Column> + use<'a> {
-        set_columns(self.words.iter().map(|word| word.live_in))
+        ones(self.words.iter().map(|word| word.live_in)).map(Column::new)
     }
 
     #[inline]
     pub fn live_out(&self) -> impl Iterator<Item = Column> + use<'a> {
-        set_columns(self.words.iter().map(|word| word.live_out))
+        ones(self.words.iter().map(|word| word.live_out)).map(Column::new)
     }
 }
 
 #[inline(always)]
 fn has(bits: u64, tenant: &Tenant) -> bool {
     bits >> (tenant.column.index_or_max() % 64) & 1 != 0
-}
-
-#[inline]
-fn set_columns(words: impl Iterator<Item = u64>) -> impl Iterator<Item = Column> {
-    words.enumerate().flat_map(|(index, word)| {
-        crate::mask::Mask(word).map(move |bit| Column::new(index * 64 + bit.index()))
-    })
 }

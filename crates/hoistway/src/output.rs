@@ -17,6 +17,7 @@ pub(crate) struct Output {
     offsets: Vec<u32>,
     /// The number of positions at instructions, which rank before those on edges.
     first_edge: usize,
+    ranks: usize,
     area: Area,
 }
 
@@ -38,8 +39,7 @@ impl Output {
         allocation.frame_size = 0;
         self.unsorted.clear();
         self.first_edge = 2 * function.instructions().len();
-        self.offsets.clear();
-        self.offsets.resize(self.first_edge + function.edge_count(), 0);
+        self.ranks = self.first_edge + function.edge_count();
     }
 
     /// Starts the slots of `class` at the end of the frame.
@@ -72,12 +72,27 @@ impl Output {
 
     #[inline]
     pub fn push(&mut self, edit: Edit) {
-        self.offsets[rank(edit.position, self.first_edge)] += 1;
         self.unsorted.push(edit);
+    }
+
+    #[inline]
+    pub fn edit_count(&self) -> usize {
+        self.unsorted.len()
+    }
+
+    /// Takes back all but the first `count` edits.
+    #[inline]
+    pub fn retract(&mut self, count: usize) {
+        self.unsorted.truncate(count);
     }
 
     pub fn sort_edits(&mut self) {
         let Some(&filler) = self.unsorted.first() else { return self.allocation.edits.clear() };
+        self.offsets.clear();
+        self.offsets.resize(self.ranks, 0);
+        self.unsorted
+            .iter()
+            .for_each(|edit| self.offsets[rank(edit.position, self.first_edge)] += 1);
         let mut total = 0;
         for offset in &mut self.offsets {
             total += core::mem::replace(offset, total);

@@ -1,6 +1,11 @@
-//! Disjoint sets of ids.
+//! Sets of ids.
+
+use alloc::vec::Vec;
 
 use index_vec::{Idx, IndexVec};
+
+use crate::ids::grow;
+use crate::mask::Mask;
 
 /// A union-find forest in which the caller picks each set's representative.
 pub(crate) struct Sets<I: Idx> {
@@ -14,10 +19,11 @@ impl<I: Idx> Default for Sets<I> {
 }
 
 impl<I: Idx> Sets<I> {
-    /// Puts each of the first `count` ids in a set of its own.
-    pub fn reset(&mut self, count: usize) {
-        self.parents.clear();
-        self.parents.extend((0..count).map(I::from_usize));
+    /// Puts each of `ids`, which are below `limit`, in a set of its own. No other may be looked up.
+    #[inline]
+    pub fn reset(&mut self, limit: usize, ids: impl Iterator<Item = I>) {
+        grow(&mut self.parents, limit, I::from_usize(0));
+        ids.for_each(|id| self.parents[id] = id);
     }
 
     #[inline]
@@ -35,4 +41,50 @@ impl<I: Idx> Sets<I> {
     pub fn attach(&mut self, absorbed: I, survivor: I) {
         self.parents[absorbed] = survivor;
     }
+}
+
+/// A set of small numbers. It spares tables that few ids use from being reset in full.
+#[derive(Default)]
+pub(crate) struct Bits {
+    words: Vec<u64>,
+}
+
+impl Bits {
+    /// Empties the set, and makes room for the numbers below `limit`.
+    #[inline]
+    pub fn reset(&mut self, limit: usize) {
+        self.words.clear();
+        self.words.resize(limit.div_ceil(64), 0);
+    }
+
+    /// Adds `number`, unless there is no room for it.
+    #[inline(always)]
+    pub fn insert(&mut self, number: usize) {
+        if let Some(word) = self.words.get_mut(number / 64) {
+            *word |= 1 << (number % 64);
+        }
+    }
+
+    #[inline(always)]
+    pub fn contains(&self, number: usize) -> bool {
+        self.words.get(number / 64).is_some_and(|word| word >> (number % 64) & 1 != 0)
+    }
+
+    /// The members below 64.
+    #[inline]
+    pub fn first_word(&self) -> Mask {
+        Mask(self.words.first().copied().unwrap_or(0))
+    }
+
+    /// The members, in ascending order.
+    #[inline]
+    pub fn iter(&self) -> impl Iterator<Item = usize> {
+        ones(self.words.iter().copied())
+    }
+}
+
+/// The positions of the set bits in a run of words.
+#[inline]
+pub(crate) fn ones(words: impl Iterator<Item = u64>) -> impl Iterator<Item = usize> {
+    words.enumerate().flat_map(|(index, word)| Mask(word).map(move |bit| index * 64 + bit.index()))
 }

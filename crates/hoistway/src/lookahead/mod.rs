@@ -41,6 +41,18 @@ pub(crate) struct Use {
     pub is_argument: bool,
 }
 
+/// How far a variable lives beyond being an argument.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Fate {
+    /// Along no link.
+    #[default]
+    Spent,
+    /// Along other links only.
+    Elsewhere,
+    /// Into the target, beside its parameter.
+    Alongside,
+}
+
 /// The uses of a variable that the sweep has passed.
 #[derive(Clone, Copy)]
 struct Trail {
@@ -74,6 +86,8 @@ pub(crate) struct Load {
 pub(crate) struct Lookahead {
     /// For each mention, whether its variable is dead after the instruction.
     pub ends: Vec<bool>,
+    /// For each argument of each link, what becomes of its variable.
+    pub fates: Vec<Fate>,
     pub uses: Vec<Use>,
     pub hints: Hints,
     pub calls: Calls,
@@ -123,6 +137,7 @@ impl Lookahead {
         // The sweep writes every entry of these, so what they held does not matter.
         self.uses.resize(end as usize, Use::default());
         self.ends.resize(job.stream.mentions.len(), false);
+        self.fates.resize(job.stream.argument_count(), Fate::default());
         self.loads.resize(job.graph.nodes.len(), Load::default());
         reset(&mut self.owners, job.liveness.columns(), Var::default());
         self.hints.prepare(job);
@@ -160,15 +175,21 @@ impl Lookahead {
     fn sweep_link(&mut self, job: &Job, here: &Here, id: LinkId) {
         let link = &job.graph.links[id];
         let (target, frequency) = (job.row(link.target), job.graph.nodes[link.target].frequency);
-        for (parameter, argument) in job.stream.bindings(job.graph, id) {
+        let indices = job.stream.argument_span(id).range();
+        for ((parameter, argument), index) in job.stream.bindings(job.graph, id).zip(indices) {
             // An argument wants a register only as much as its parameter does.
             let wanted = job.stream.variables[parameter].weight + self.trails[parameter].passed_on;
             let weight = link.frequency * (wanted / frequency).clamp(tuning::IDLE_PARAMETER, 1.0);
-            if job.is_used(parameter) && !target.is_live_in(argument) {
+            let goes_on = target.is_live_in(argument);
+            if job.is_used(parameter) && !goes_on {
                 self.hints.pass(argument, parameter, link);
             }
             self.trails[argument].passed_on += weight;
-            self.record_use(here, argument, here.node.exit, weight);
+            self.fates[index] = match self.record_use(here, argument, here.node.exit, weight) {
+                _ if goes_on => Fate::Alongside,
+                true => Fate::Spent,
+                false => Fate::Elsewhere,
+            };
         }
     }
 
@@ -184,7 +205,7 @@ impl Lookahead {
         }
         match step.shape {
             Shape::Clobbers if self.pressure == 0 => return,
-            Shape::Clobbers | Shape::Constrained => {
+            Shape::Clobbers | Shape::Fixed | Shape::Constrained => {
                 return self.sweep_constrained(job, here, step, load);
             }
             _ => {}

@@ -51,10 +51,9 @@ fn advance(job: &Job, link: LinkId, other: LinkId, needed: Mask, draft: &mut Dra
     let mut count = 0.0;
     for transfer in draft.transfers_of(group).iter().filter(|it| group.performs(it)) {
         // A variable's own slot is its alone while it lives. A parameter's may be in other use.
-        let is_harmless = match transfer.to {
-            Place::Register(register) => !needed.contains(register),
-            Place::Slot(var) => var == transfer.var,
-            Place::Inbox(_) | Place::Nowhere => false,
+        let is_harmless = match transfer.to.registers().first() {
+            Some(register) => !needed.contains(register),
+            None => transfer.to == Place::slot(transfer.var),
         };
         if !is_harmless {
             return false;

@@ -13,9 +13,10 @@ mod recompute;
 mod sequence;
 mod slots;
 mod stores;
+mod verbatim;
 mod webs;
 
-use crate::draft::{Draft, Group};
+use crate::draft::Draft;
 use crate::graph::{LinkId, NodeId};
 use crate::job::Job;
 use crate::lookahead::Lookahead;
@@ -30,6 +31,7 @@ use recompute::Recomputer;
 use sequence::Sequencer;
 use slots::Slots;
 use stores::Stores;
+use verbatim::Verbatim;
 use webs::Webs;
 
 #[derive(Default)]
@@ -40,6 +42,7 @@ pub(crate) struct Resolver {
     stores: Stores,
     pruner: Pruner,
     slots: Slots,
+    verbatim: Verbatim,
     sequencer: Sequencer,
 }
 
@@ -105,16 +108,10 @@ impl Resolver {
             output.allocation.locations[operand as usize] = output.slot(self.slots.of(var));
         }
         self.sequencer.prepare(self.slots.count);
-        let at_target = |link: LinkId| !job.graph.nodes[job.graph.links[link].target].merges;
-        let link_groups = |at_top: bool| {
-            let links = draft.links.iter_enumerated();
-            links.filter_map(move |(link, group)| group.get().filter(|_| at_target(link) == at_top))
-        };
-        let mut sequence = |group: &Group, output: &mut Output| {
-            self.sequencer.run(job, &self.slots, draft, group, output)
-        };
-        let mut at_tops = link_groups(true).chain(self.pads.tops.iter().copied());
-        at_tops.try_for_each(|group| sequence(&draft.groups[group], output))?;
+        self.verbatim.prepare(job, &self.slots, output);
+        for &group in &draft.tops {
+            self.sequencer.run(job, &self.slots, draft, &draft.groups[group], output)?;
+        }
         for &(var, register) in &self.stores.at_definition {
             let variable = &job.stream.variables[var];
             let node = &job.graph.nodes[variable.node];
@@ -134,9 +131,11 @@ impl Resolver {
                 reason: Reason::Definition,
             });
         }
-        let mut in_nodes =
-            draft.nodes.iter().flat_map(|node| &draft.groups.raw[node.groups.range()]);
-        in_nodes.try_for_each(|group| sequence(group, output))?;
-        link_groups(false).try_for_each(|group| sequence(&draft.groups[group], output))
+        for group in draft.groups.iter().filter(|group| !group.is_top) {
+            if !self.verbatim.emit(job, draft, group, output) {
+                self.sequencer.run(job, &self.slots, draft, group, output)?;
+            }
+        }
+        Ok(())
     }
 }

@@ -14,7 +14,7 @@ use alloc::collections::BTreeSet;
 use alloc::vec::Vec;
 
 use super::prune::Pruner;
-use crate::draft::{Draft, Effects, GroupId, Place, Transfer};
+use crate::draft::{Draft, Effects, Place, Transfer};
 use crate::extras::is_rigid;
 use crate::graph::{LinkId, NodeId};
 use crate::job::Job;
@@ -27,8 +27,6 @@ use crate::{Constraint, Error, Inst, Location, Position, Reason};
 pub(super) struct Pads {
     /// The parameters that have an inbox, each with whether it can stay there.
     pub inboxes: Vec<(Var, bool)>,
-    /// The copies out of inboxes, which precede all others at the top of their pads.
-    pub tops: Vec<GroupId>,
     /// The variables that some pad lacks, though inexact liveness says that it has them.
     pub missing: BTreeSet<Var>,
     rigid: Vec<LinkId>,
@@ -38,7 +36,6 @@ impl Pads {
     #[inline]
     pub fn clear(&mut self) {
         self.inboxes.clear();
-        self.tops.clear();
         self.missing.clear();
         self.rigid.clear();
     }
@@ -107,7 +104,7 @@ impl Pads {
             let is_unborn = variable.node == link.source
                 && start.is_some_and(|step| variable.defined >= step.time);
             if twin.is_some() || is_unborn {
-                (transfer.to, transfer.is_cancelled) = (Place::Nowhere, true);
+                (transfer.to, transfer.is_cancelled) = (Place::NOWHERE, true);
             }
         }
         self.rigid.push(id);
@@ -115,13 +112,12 @@ impl Pads {
     }
 
     fn open_inboxes(&mut self, job: &Job, draft: &mut Draft, pad: NodeId) {
-        let can_stay = job.graph.headed_by(pad).is_none();
+        let (node, can_stay) = (&job.graph.nodes[pad], job.graph.headed_by(pad).is_none());
         for var in job.stream.sections[pad].parameters.ids().filter(|&var| job.is_used(var)) {
             self.inboxes.push((var, can_stay));
-            let (from, to) = (Place::Inbox(var), Place::Slot(var));
-            draft.transfers.push(Transfer::new(var, from, to, Reason::Parameter));
+            let (from, to) = (Place::inbox(var), Place::slot(var));
+            draft.push(Transfer::new(var, from, to, Reason::Parameter), node.frequency);
         }
-        let node = &job.graph.nodes[pad];
         let first = job.function.instruction_range(node.block).start;
         let top = draft.close_group(Position::Before(first), node.frequency, Effects::default());
         if let Some(top) = top.get() {
@@ -131,7 +127,7 @@ impl Pads {
                 _ => None,
             });
             draft.groups[top].live_after = registers(job, fixed);
-            self.tops.push(top);
+            draft.put_on_top(top);
         }
     }
 
@@ -171,8 +167,8 @@ fn registers(job: &Job, locations: impl Iterator<Item = Location>) -> Mask {
 fn redirect_arguments(draft: &mut Draft, link: LinkId) {
     let Some(group) = draft.links[link].get() else { return };
     for transfer in &mut draft.transfers[draft.groups[group].transfers.range()] {
-        if let (Place::Slot(parameter), Reason::Parameter) = (transfer.to, transfer.reason) {
-            transfer.to = Place::Inbox(parameter);
+        if let (Some(parameter), Reason::Parameter) = (transfer.to.owner(), transfer.reason) {
+            transfer.to = Place::inbox(parameter);
         }
     }
 }

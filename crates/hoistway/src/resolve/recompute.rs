@@ -21,12 +21,12 @@ impl Recomputer {
         reset(&mut self.needs_slot, job.stream.variables.len(), false);
         draft.slot_operands.iter().for_each(|&(_, var)| self.needs_slot[var] = true);
         for transfer in draft.transfers.iter_mut().filter(|it| job.extras.is_recomputable(it.var)) {
-            let slot = Place::Slot(transfer.var);
+            let slot = Place::slot(transfer.var);
             if transfer.from == slot {
-                transfer.from = Place::Nowhere;
+                transfer.from = Place::NOWHERE;
             }
             if transfer.to == slot && !self.needs_slot[transfer.var] {
-                (transfer.to, transfer.is_cancelled) = (Place::Nowhere, true);
+                (transfer.to, transfer.is_cancelled) = (Place::NOWHERE, true);
             }
         }
     }

@@ -35,16 +35,11 @@ impl Cell {
 
     #[inline(always)]
     fn of_place(place: Place, slots: &Slots) -> Self {
-        match place {
-            Place::Register(register) => Self::of_register(register),
-            Place::Slot(var) => Self::of_slot(slots.of(var)),
-            rare => Self::of_rare_place(rare, slots),
+        match (place.owner(), place.recipient()) {
+            (Some(var), _) => Self::of_slot(slots.of(var)),
+            (_, Some(parameter)) => Self::of_slot(slots.inbox(parameter)),
+            _ => Self(place.index() as u32),
         }
-    }
-
-    #[cold]
-    fn of_rare_place(place: Place, slots: &Slots) -> Self {
-        if let Place::Inbox(var) = place { Self::of_slot(slots.inbox(var)) } else { Self::NOWHERE }
     }
 
     #[inline]
@@ -120,7 +115,7 @@ impl Sequencer {
         self.traffic.resize(Cell::of_slot(slots).index() + TEMPORARIES, Traffic::default());
     }
 
-    #[inline]
+    #[inline(never)]
     pub fn run(
         &mut self,
         job: &Job,
@@ -129,33 +124,19 @@ impl Sequencer {
         group: &Group,
         output: &mut Output,
     ) -> Result<(), Error> {
-        let cell = |place| Cell::of_place(place, slots);
         self.tasks.clear();
-        let (mut reads, mut writes, mut hazards) = (Mask::EMPTY, Mask::EMPTY, Mask::EMPTY);
-        for transfer in draft.transfers_of(group) {
-            if !group.performs(transfer) {
-                continue;
-            }
-            let (from, to) = (cell(transfer.from), cell(transfer.to));
+        let (mut reads, mut writes) = (Mask::EMPTY, Mask::EMPTY);
+        for transfer in draft.transfers_of(group).iter().filter(|it| group.performs(it)) {
+            let [from, to] = [transfer.from, transfer.to].map(|place| Cell::of_place(place, slots));
             if from != to {
                 let value = Some(job.stream.variables[transfer.var].value);
                 self.tasks.push(Task { from, to, value, reason: transfer.reason });
-                // A variable's own slot is read by no other, but a parameter's may be.
-                let is_plain =
-                    !to.registers().is_empty() || transfer.to == Place::Slot(transfer.var);
-                hazards |= if is_plain { from.registers() & writes } else { Mask::ALL };
                 (reads, writes) = (reads | from.registers(), writes | to.registers());
             }
         }
         let finished = group.live_after - writes;
         let (position, usable, busy) = (group.position, draft.usable, finished | reads);
-        let mut emitter =
-            Emitter { job, own: self, output, position, usable, busy, finished, borrowed: None };
-        if hazards.is_empty() && job.bank.memory.is_empty() && job.extras.is_empty() {
-            emitter.keep_order();
-            return Ok(());
-        }
-        emitter.order()
+        Emitter { job, own: self, output, position, usable, busy, finished, borrowed: None }.order()
     }
 
     fn temporary(slot: &mut Option<u32>, first: u32, count: &mut u32) -> Cell {
@@ -167,20 +148,6 @@ impl Sequencer {
 }
 
 impl Emitter<'_> {
-    /// Emits copies of which none overwrites what a later one reads, and none needs a carrier.
-    #[inline(always)]
-    fn keep_order(&mut self) {
-        let mut previous = (Cell::NOWHERE, Cell::NOWHERE);
-        for index in 0..self.own.tasks.len() {
-            let task = self.own.tasks[index];
-            // A value that is passed twice, as Wasmtime's context is, need be loaded only once.
-            let is_loaded = task.from == previous.0 && task.from.registers().is_empty();
-            self.push(Task { from: if is_loaded { previous.1 } else { task.from }, ..task });
-            previous = (task.from, task.to);
-        }
-    }
-
-    #[inline(never)]
     fn order(&mut self) -> Result<(), Error> {
         let count = self.own.tasks.len();
         for (task, index) in self.own.tasks.iter().zip(0..) {

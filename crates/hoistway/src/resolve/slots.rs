@@ -16,14 +16,15 @@ use super::stores::Stores;
 use super::webs::Webs;
 use crate::draft::{Draft, Place};
 use crate::graph::Time;
-use crate::ids::{Maybe, reset};
+use crate::ids::{Maybe, grow};
 use crate::job::Job;
+use crate::mask::Mask;
+use crate::sets::Bits;
 use crate::stream::Var;
 use crate::tuning;
 
 #[derive(Clone, Copy, Default)]
 struct Tenancy {
-    is_wanted: bool,
     slot: Option<u32>,
     /// The next member of the variable's web that touches memory.
     successor: Maybe<Var>,
@@ -48,6 +49,8 @@ struct Lease {
 pub(super) struct Slots {
     /// The number of slots in use.
     pub count: u32,
+    /// The places that something touches. Only their variables have a tenancy.
+    touched: Bits,
     tenancies: IndexVec<Var, Tenancy>,
     tenants: Vec<Var>,
     leases: Vec<Lease>,
@@ -63,12 +66,22 @@ pub(super) struct Slots {
 impl Slots {
     #[inline]
     pub fn find(&self, var: Var) -> Option<u32> {
-        self.tenancies[var].slot
+        self.touched.contains(Place::slot(var).index()).then(|| self.of(var))
+    }
+
+    /// The registers that some copy reads or writes.
+    pub fn touched_registers(&self) -> Mask {
+        self.touched.first_word()
+    }
+
+    /// The variables that have slots.
+    pub fn tenants(&self) -> &[Var] {
+        &self.tenants
     }
 
     #[inline]
     pub fn of(&self, var: Var) -> u32 {
-        self.find(var).expect("each variable that touches memory gets a slot")
+        self.tenancies[var].slot.expect("each variable that touches memory gets a slot")
     }
 
     pub fn inbox(&self, parameter: Var) -> u32 {
@@ -101,25 +114,29 @@ impl Slots {
 
     /// Lists the variables that touch memory, in order of definition.
     fn find_tenants(&mut self, job: &Job, stores: &Stores, draft: &Draft) {
-        reset(&mut self.tenancies, job.stream.variables.len(), Tenancy::default());
-        self.tenants.clear();
-        let mut want = |var: Var| {
-            if !core::mem::replace(&mut self.tenancies[var].is_wanted, true) {
-                self.tenants.push(var);
-            }
-        };
-        stores.at_definition.iter().for_each(|&(var, _)| want(var));
-        // Even if nothing reads such a parameter, its slot is written on the way in.
-        stores.heirs.iter().copied().for_each(&mut want);
-        draft.slot_operands.iter().for_each(|&(_, var)| want(var));
+        let (touched, count) = (&mut self.touched, job.stream.variables.len());
+        touched.reset(Place::SLOTS + count);
+        // Even if nothing reads an heir, its slot is written on the way in.
+        let operands = draft.slot_operands.iter().map(|(_, var)| var);
+        stores
+            .heirs
+            .iter()
+            .chain(operands)
+            .for_each(|&var| touched.insert(Place::slot(var).index()));
         for transfer in &draft.transfers {
-            for place in [transfer.from, transfer.to] {
-                if let Place::Slot(var) = place {
-                    want(var);
-                }
-            }
+            touched.insert(transfer.from.index());
+            touched.insert(transfer.to.index());
         }
-        self.tenants.sort_unstable();
+        grow(&mut self.tenancies, count, Tenancy::default());
+        self.tenants.clear();
+        touched
+            .iter()
+            .skip_while(|&index| index < Place::SLOTS)
+            .map(|index| index - Place::SLOTS)
+            .for_each(|index| {
+                self.tenants.push(Var::new(index));
+                self.tenancies[index] = Tenancy::default();
+            });
     }
 
     /// A slot for the web that starts with `var`.

@@ -2,6 +2,7 @@
 //! whichever executes less often.
 
 use alloc::vec::Vec;
+use core::hint::select_unpredictable;
 
 use index_vec::IndexVec;
 
@@ -32,25 +33,25 @@ impl Stores {
         self.at_definition.clear();
         self.heirs.clear();
         reset(&mut self.late, job.stream.variables.len(), 0.0);
-        for group in &draft.groups {
-            for transfer in &mut draft.transfers[group.transfers.range()] {
-                let var = transfer.var;
-                let Place::Slot(owner) = transfer.to else { continue };
-                // A copy to a slot that the variable shares is one of its own stores.
-                if owner == var || webs.representative(owner) == webs.representative(var) {
-                    self.heirs.extend((owner != var).then_some(owner));
-                    transfer.to = Place::Slot(var);
-                    transfer.is_cancelled = transfer.is_stored;
-                    self.late[var] += if transfer.is_stored { 0.0 } else { group.frequency };
-                }
+        for &(index, frequency) in &draft.stores {
+            let transfer = &mut draft.transfers[index as usize];
+            let var = transfer.var;
+            let Some(owner) = transfer.to.owner() else { continue };
+            // A copy to a slot that the variable shares is one of its own stores.
+            if owner == var || webs.representative(owner) == webs.representative(var) {
+                self.heirs.extend((owner != var).then_some(owner));
+                transfer.to = Place::slot(var);
+                transfer.is_cancelled = transfer.is_stored;
+                self.late[var] += select_unpredictable(transfer.is_stored, 0.0, frequency);
             }
         }
-        for transfer in &mut draft.transfers {
+        for &(index, _) in &draft.stores {
+            let transfer = &mut draft.transfers[index as usize];
             let var = transfer.var;
             let birth =
                 draft.births[var].filter(|&register| job.bank.allocatable.contains(register));
             if let Some(register) = birth
-                && transfer.to == Place::Slot(var)
+                && transfer.to == Place::slot(var)
                 && self.late[var] >= job.def_frequency(var) * tuning::EARLY_STORE
             {
                 transfer.is_cancelled = true;

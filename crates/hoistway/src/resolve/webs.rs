@@ -6,10 +6,10 @@ use alloc::vec::Vec;
 use index_vec::IndexVec;
 
 use super::overlap::Overlap;
-use crate::draft::{Draft, Place};
-use crate::ids::{Maybe, id, reset};
+use crate::draft::{Draft, Transfer};
+use crate::ids::{Maybe, grow, id};
 use crate::job::Job;
-use crate::sets::Sets;
+use crate::sets::{Bits, Sets};
 use crate::stream::Var;
 
 id!(ConflictId, "conflict{}");
@@ -22,7 +22,7 @@ struct Affinity {
 
 #[derive(Clone, Copy, Default)]
 struct Member {
-    /// Whether the variable has an affinity, and all its conflicts are known.
+    /// Whether all the variable's conflicts are known.
     may_share: bool,
     /// For the representative of a family: the members whose intervals may still be open.
     active: Maybe<Var>,
@@ -37,6 +37,10 @@ struct Member {
 #[derive(Default)]
 pub(super) struct Webs {
     affinities: Vec<Affinity>,
+    /// The variables that have an affinity. No other is in the tables.
+    involved: Bits,
+    /// The same, in order of definition.
+    order: Vec<Var>,
     /// First the families that affinities connect, then the webs that share a slot.
     sets: Sets<Var>,
     members: IndexVec<Var, Member>,
@@ -48,32 +52,33 @@ impl Webs {
     /// The variable that stands for the slot of `var`.
     #[inline]
     pub fn representative(&mut self, var: Var) -> Var {
-        if self.affinities.is_empty() { var } else { self.sets.find(var) }
+        if self.involved.contains(var.index()) { self.sets.find(var) } else { var }
     }
 
     pub fn join(&mut self, overlap: &Overlap) {
         let Overlap { job, draft, .. } = *overlap;
+        let count = job.stream.variables.len();
+        self.involved.reset(count);
         self.collect_affinities(job, draft);
         if self.affinities.is_empty() {
             return;
         }
-        let count = job.stream.variables.len();
         self.work_left = job.budget.slot_pairs;
         self.conflicts.clear();
-        reset(&mut self.members, count, Member::default());
-        self.sets.reset(count);
+        self.order.clear();
+        self.involved.iter().for_each(|index| self.order.push(Var::new(index)));
+        grow(&mut self.members, count, Member::default());
+        self.order.iter().for_each(|&var| self.members[var] = Member::default());
+        self.sets.reset(count, self.order.iter().copied());
         for affinity in &self.affinities {
-            self.members[affinity.argument].may_share = true;
-            self.members[affinity.parameter].may_share = true;
             let families = (self.sets.find(affinity.argument), self.sets.find(affinity.parameter));
             self.sets.attach(families.0, families.1);
         }
-        for var in job.stream.variables.indices() {
-            if self.members[var].may_share {
-                self.members[var].may_share = self.find_conflicts(overlap, var);
-            }
+        for index in 0..self.order.len() {
+            let var = self.order[index];
+            self.members[var].may_share = self.find_conflicts(overlap, var);
         }
-        self.sets.reset(count);
+        self.sets.reset(count, self.order.iter().copied());
         self.work_left = job.budget.slot_pairs;
         self.affinities.sort_unstable_by(|a, b| {
             let ends = |it: &Affinity| (it.parameter, it.argument);
@@ -86,16 +91,15 @@ impl Webs {
 
     fn collect_affinities(&mut self, job: &Job, draft: &Draft) {
         self.affinities.clear();
-        for group in draft.links.iter().filter_map(|group| group.get()) {
-            let group = &draft.groups[group];
-            for transfer in draft.transfers_of(group) {
-                if let Place::Slot(parameter) = transfer.to
-                    && parameter != transfer.var
-                    && job.extras.may_share_slot(transfer.var)
-                {
-                    let (frequency, argument) = (group.frequency, transfer.var);
-                    self.affinities.push(Affinity { frequency, argument, parameter });
-                }
+        for &(index, frequency) in &draft.stores {
+            let Transfer { var: argument, to, .. } = draft.transfers[index as usize];
+            if let Some(parameter) = to.owner()
+                && parameter != argument
+                && job.extras.may_share_slot(argument)
+            {
+                self.affinities.push(Affinity { frequency, argument, parameter });
+                self.involved.insert(argument.index());
+                self.involved.insert(parameter.index());
             }
         }
     }

@@ -48,12 +48,15 @@ pub(crate) struct Mention {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Shape {
-    /// Early uses and late defs in any register, few enough to fit, and no def by a terminator.
+    /// Early uses and at most one late def, in any register and few enough to fit. No terminator
+    /// has such a def.
     Plain,
-    /// The same, with a single def that reuses the register of the use with this index.
+    /// The same, with a def that reuses the register of the use with this index.
     Tied(u8),
     /// Clobbers alone, as a call has for the classes in which it passes nothing.
     Clobbers,
+    /// Early uses and late defs of distinct values, each in a fixed register, as in a direct call.
+    Fixed,
     /// Anything else.
     Constrained,
 }
@@ -129,19 +132,21 @@ impl Stream {
         &self.arguments[self.passed[link].range()]
     }
 
+    /// Where the arguments of `link` lie among those of all links.
+    #[inline]
+    pub fn argument_span(&self, link: LinkId) -> Span {
+        self.passed[link]
+    }
+
+    pub fn argument_count(&self) -> usize {
+        self.arguments.len()
+    }
+
     /// Each parameter of the target of `link`, with the argument that the link passes to it.
     #[inline]
     pub fn bindings(&self, graph: &Graph, link: LinkId) -> impl Iterator<Item = (Var, Var)> {
         let parameters = self.sections[graph.links[link].target].parameters;
         parameters.ids().zip(self.arguments(link).iter().copied())
-    }
-
-    /// The variable whose value `var` takes over `link`: its argument if it is a parameter of the
-    /// link's target, and else itself.
-    #[inline]
-    pub fn origin(&self, graph: &Graph, link: LinkId, var: Var) -> Var {
-        let first = self.sections[graph.links[link].target].parameters.start;
-        self.arguments(link).get(var.raw().wrapping_sub(first) as usize).copied().unwrap_or(var)
     }
 
     /// The variable of `value`, if it has been defined.

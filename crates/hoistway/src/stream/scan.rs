@@ -90,18 +90,17 @@ impl Stream {
         inst: Inst,
         time: Time,
     ) -> Result<(), Error> {
+        let operands = &scope.operands[record.operands.range()];
         let first_use = self.mentions.len() as u32;
-        // The defs are a second pass, but only over the run of operands that has any.
-        let (mut plain, mut defs) = (true, Span { start: u32::MAX, end: 0 });
-        for index in record.operands.range() {
-            let operand = &scope.operands[index];
+        let (mut defs, mut last_def, mut is_plain) = (0, 0, true);
+        for (operand, index) in operands.iter().zip(record.operands.start..) {
             if !operand.value.is_in(scope.class) {
                 continue;
             } else if operand.access == Access::Def {
-                defs = Span { start: defs.start.min(index as u32), end: index as u32 + 1 };
+                (defs, last_def) = (defs + 1, index);
                 continue;
             }
-            plain &= matches!(operand.constraint, Constraint::Register) & (tick(operand) == 0);
+            is_plain &= matches!(operand.constraint, Constraint::Register) & (tick(operand) == 0);
             if operand.is_reserved() {
                 continue;
             }
@@ -109,54 +108,60 @@ impl Stream {
                 return Err(Error::Undefined { value: operand.value, inst });
             };
             self.read(scope, var, time + tick(operand), scope.frequency);
-            self.mentions.push(Mention { var, operand: index as u32 });
+            self.mentions.push(Mention { var, operand: index });
         }
         let first_def = self.mentions.len() as u32;
-        let mut reused = None;
-        for index in defs.range() {
-            let operand = &scope.operands[index];
-            if operand.access == Access::Def && operand.value.is_in(scope.class) {
-                plain &= (operand.timing == Timing::Late) & (record.flow == Flow::Next);
-                match operand.constraint {
-                    Constraint::Register => {}
-                    Constraint::Reuse(input) => {
-                        reused = Some(record.operands.start + u32::from(input))
-                    }
-                    _ if operand.is_reserved() => {
-                        plain = false;
-                        continue;
-                    }
-                    _ => plain = false,
-                }
-                let defined = self.define(scope, operand.value, time + tick(operand), time + 1);
-                plain &= defined.is_ok();
-                let var =
-                    defined.or_else(|var| self.repeat(scope.function, var, operand, inst, time))?;
-                self.mentions.push(Mention { var, operand: index as u32 });
+        let mut step =
+            Step { inst, time, first_use, first_def, end: first_def, shape: Shape::Plain };
+        is_plain &= !record.clobbered.contains(scope.class) & (operands.len() <= scope.plain_limit);
+        if is_plain && defs == 1 {
+            let def = &scope.operands[last_def as usize];
+            if let Some(shape) = plain_shape(record, def, &self.mentions[step.uses().range()])
+                && let Ok(var) = self.define(scope, def.value, time + 1, time + 1)
+            {
+                self.mentions.push(Mention { var, operand: last_def });
+                self.steps.push(Step { shape, end: first_def + 1, ..step });
+                return Ok(());
             }
         }
-        let end = self.mentions.len() as u32;
-        let mut step = Step { inst, time, first_use, first_def, end, shape: Shape::Constrained };
-        if plain && !record.clobbered.contains(scope.class) {
-            step.shape = self.plain_shape(scope, &step, reused);
-        } else if plain && end == first_use {
-            step.shape = Shape::Clobbers;
+        if !is_plain || defs > 0 {
+            self.scan_defs(scope, record, &mut step)?;
         }
         self.steps.push(step);
         Ok(())
     }
 
-    #[inline(always)]
-    fn plain_shape(&self, scope: &Scope, step: &Step, reused: Option<u32>) -> Shape {
-        if step.mentions().len() > scope.plain_limit {
-            return Shape::Constrained;
+    /// Adds the defs of a step that is not plain, and finds its shape.
+    #[inline(never)]
+    fn scan_defs(
+        &mut self,
+        scope: &Scope,
+        record: &InstRecord,
+        step: &mut Step,
+    ) -> Result<(), Error> {
+        let (inst, time) = (step.inst, step.time);
+        let mut is_fixed = true;
+        let operands = scope.operands[record.operands.range()].iter().zip(record.operands.start..);
+        for (operand, index) in operands.filter(|(it, _)| it.value.is_in(scope.class)) {
+            let is_def = operand.access == Access::Def;
+            is_fixed &= matches!(operand.constraint, Constraint::Fixed(_))
+                & (is_def == (operand.timing == Timing::Late))
+                & !operand.is_reserved();
+            if is_def && !operand.is_reserved() {
+                let defined = self.define(scope, operand.value, time + tick(operand), time + 1);
+                is_fixed &= defined.is_ok();
+                let var =
+                    defined.or_else(|var| self.repeat(scope.function, var, operand, inst, time))?;
+                self.mentions.push(Mention { var, operand: index });
+            }
         }
-        let Some(operand) = reused else { return Shape::Plain };
-        let uses = &self.mentions[step.uses().range()];
-        match uses.iter().position(|mention| mention.operand == operand) {
-            Some(index) if step.defs().len() == 1 => Shape::Tied(index as u8),
-            _ => Shape::Constrained,
-        }
+        step.end = self.mentions.len() as u32;
+        step.shape = match is_fixed {
+            true if step.mentions().is_empty() => Shape::Clobbers,
+            true => Shape::Fixed,
+            false => Shape::Constrained,
+        };
+        Ok(())
     }
 
     /// Notes a use.
@@ -209,6 +214,20 @@ impl Stream {
         }
         variable.defined = variable.defined.min(time + tick(operand));
         Ok(var)
+    }
+}
+
+/// The shape of a step with plain `uses` and one `def`, unless that is constrained.
+#[inline(always)]
+fn plain_shape(record: &InstRecord, def: &Operand, uses: &[Mention]) -> Option<Shape> {
+    match def.constraint {
+        _ if (def.timing == Timing::Early) | (record.flow != Flow::Next) => None,
+        Constraint::Register => Some(Shape::Plain),
+        Constraint::Reuse(input) => {
+            let operand = record.operands.start + u32::from(input);
+            uses.iter().position(|it| it.operand == operand).map(|index| Shape::Tied(index as u8))
+        }
+        _ => None,
     }
 }
 

@@ -3,7 +3,7 @@
 
 use super::Walker;
 use super::state::Snapshot;
-use crate::draft::{Mark, Place};
+use crate::draft::Mark;
 use crate::graph::{LoopId, Site};
 use crate::lookahead::Claim;
 use crate::stream::Var;
@@ -70,9 +70,9 @@ impl Walker<'_> {
         let mut cost = 0.0;
         for group in &draft.groups.raw[mark.groups..] {
             for transfer in draft.transfers_of(group) {
-                cost += match (transfer.from, transfer.to) {
-                    (_, Place::Slot(var)) => group.frequency.min(self.job.def_frequency(var)),
-                    (Place::Slot(_), _) => group.frequency,
+                cost += match (transfer.from.owner(), transfer.to.owner()) {
+                    (_, Some(var)) => group.frequency.min(self.job.def_frequency(var)),
+                    (Some(_), _) => group.frequency,
                     _ => group.frequency * tuning::MOVE,
                 };
             }

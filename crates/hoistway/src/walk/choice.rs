@@ -1,7 +1,6 @@
 //! Picks one of several free registers for a variable.
 
 use super::Walker;
-use crate::graph::LinkId;
 use crate::lookahead::Claim;
 use crate::mask::{Mask, Reg};
 use crate::stream::Var;
@@ -136,28 +135,5 @@ impl<'a> Walker<'a> {
     pub(super) fn is_expected(&self, var: Var) -> bool {
         self.own.memories[var].settled_until == self.extent.1
             && self.job.stream.variables[var].defined < self.extent.0
-    }
-
-    /// Offers the registers of the arguments of `link` to later arguments of the same parameters.
-    #[inline]
-    pub(super) fn suggest_homes(&mut self, link: LinkId) {
-        let (graph, stream) = (self.job.graph, self.job.stream);
-        if stream.arguments(link).is_empty() {
-            return;
-        }
-        let (id, link) = (link, &graph.links[link]);
-        let is_main = link.frequency >= graph.nodes[link.target].frequency * tuning::RIVAL;
-        if link.goes_back() || graph.headed_by(link.target).is_some() {
-            return;
-        }
-        for (parameter, argument) in stream.bindings(graph, id) {
-            let home = &mut self.own.memories[parameter].home;
-            if let Some(register) = self.own.registers.of(argument).first()
-                && (is_main || home.is_none())
-                && !self.job.is_live_in(argument, link.target)
-            {
-                *home = Some(register);
-            }
-        }
     }
 }

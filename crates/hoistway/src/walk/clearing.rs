@@ -39,26 +39,26 @@ impl Walker<'_> {
         self.evict(wanted, step);
     }
 
-    /// Frees the register in which a loop's next iteration expects `def`, unless it is `spared`. A
+    /// Frees the register in which a loop's next iteration expects `def`. A
     /// move here replaces one on the back edge, which would bring a jump with it.
     #[inline(always)]
-    pub(super) fn clear_home(&mut self, step: &Step, def: Var, spared: Mask, read: Mask) {
+    pub(super) fn clear_home(&mut self, step: &Step, def: Var, read: Mask) {
         if self.ahead.hints.of[def].sink.get().is_some_and(|sink| sink < def) {
-            self.displace_from_home(step, def, spared, read);
+            self.displace_from_home(step, def, read);
         }
     }
 
     #[inline(never)]
-    fn displace_from_home(&mut self, step: &Step, def: Var, spared: Mask, read: Mask) {
+    fn displace_from_home(&mut self, step: &Step, def: Var, read: Mask) {
         let (occupied, calls) = (self.own.registers.occupied, &self.ahead.calls);
-        let is_blocked = |home: &Reg| ((occupied & self.reserved) - spared).contains(*home);
+        let is_blocked = |home: &Reg| (occupied & self.reserved).contains(*home);
         let Some(home) = self.destination(def).filter(is_blocked) else { return };
         let holder = self.own.registers.holder(home);
         let is_rare = self.ahead.hints.of[def].heir_weight < self.frequency * tuning::IN_PLACE;
         if is_rare || self.is_expected(holder) {
             return;
         }
-        let mut free = self.usable - occupied - spared - read;
+        let mut free = self.usable - occupied - read;
         match self.destination(holder) {
             Some(onward) if free.contains(onward) => free = onward.mask(),
             _ if calls.stakes[holder].keeps && calls.survivors.contains(home) => {

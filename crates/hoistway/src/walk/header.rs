@@ -6,6 +6,7 @@
 
 use super::Walker;
 use super::merge::Wish;
+use super::state::Delivery;
 use crate::graph::{LinkId, LoopId};
 use crate::mask::Mask;
 use crate::stream::Var;
@@ -52,8 +53,8 @@ impl Walker<'_> {
             Room { spare: allowed.len(), survivors: (allowed & ahead.calls.survivors).len() };
         self.own.wishes.clear();
         for candidate in ahead.loops.candidates(id) {
-            let origin = self.job.stream.origin(graph, main, candidate.var);
-            self.admit(id, candidate.var, origin, candidate.weight, &mut room);
+            let delivery = self.delivery_of(main, candidate.var);
+            self.admit(id, candidate.var, delivery, candidate.weight, &mut room);
         }
         self.drop_dead(main);
         // What only passes through saves a store and a reload around the loop by staying.
@@ -62,19 +63,33 @@ impl Walker<'_> {
             let var = self.own.registers.holder(register);
             if !self.own.wishes.iter().any(|wish| wish.var == var) {
                 let stores = if self.store_cost(var) > 0.0 { 2.0 } else { 1.0 };
-                self.admit(id, var, var, graph.loops[id].entries * stores, &mut room);
+                self.admit(
+                    id,
+                    var,
+                    self.own.registers.delivery(var),
+                    graph.loops[id].entries * stores,
+                    &mut room,
+                );
             }
         }
         self.own.registers.vacate(Mask::ALL);
         self.grant_wishes(header, allowed);
     }
 
-    /// Wishes a register for `var`, which arrives as `origin`, if holding it saves more than it
-    /// costs.
-    fn admit(&mut self, id: LoopId, var: Var, origin: Var, saved: f32, room: &mut Room) {
+    /// How `link`, whose source's state the registers have, delivers a parameter of its target or
+    /// a variable that is live there.
+    fn delivery_of(&self, link: LinkId, var: Var) -> Delivery {
+        let first = self.job.stream.sections[self.job.graph.links[link].target].parameters.start;
+        let passed =
+            self.own.deliveries(&self.job, link).get(var.raw().wrapping_sub(first) as usize);
+        passed.copied().unwrap_or_else(|| self.own.registers.delivery(var))
+    }
+
+    /// Wishes a register for `var` if holding it saves more than it costs.
+    fn admit(&mut self, id: LoopId, var: Var, delivery: Delivery, saved: f32, room: &mut Room) {
         let Some(spare) = room.spare.checked_sub(1) else { return };
         let (profile, calls) = (&self.ahead.loops.profiles[id], &self.ahead.calls);
-        let delivered = self.own.registers.of(origin);
+        let Delivery { holders: delivered, is_stored } = delivery;
         let is_parameter = self.job.stream.variables[var].defined >= self.extent.0;
         let disturbed =
             if is_parameter { calls.stakes[var].crossed.min(profile.calls) } else { profile.calls };
@@ -96,7 +111,6 @@ impl Walker<'_> {
             }
             false => Mask::ALL - profile.fixed,
         };
-        let is_stored = self.own.registers.is_stored(origin);
         self.own.wishes.push(Wish { var, delivered, suitable, is_stored });
     }
 
@@ -123,8 +137,8 @@ impl Walker<'_> {
         let header = graph.links[link].target;
         self.resume(link);
         self.own.wishes.clear();
-        for (var, argument) in self.job.stream.bindings(graph, link) {
-            let delivered = self.own.registers.of(argument);
+        for var in self.job.stream.sections[header].parameters.ids() {
+            let delivered = self.delivery_of(link, var).holders;
             if self.job.is_used(var) && !delivered.is_empty() {
                 self.own.wishes.push(Wish {
                     var,

@@ -1,16 +1,42 @@
 //! The parallel copy on a link, from the state in which its source ends to the one in which its
 //! target starts. Any two states can be joined this way, which is why every plan is only advice.
 
-use super::Walker;
-use super::state::Snapshot;
-use crate::Reason;
+use super::state::{Delivery, Snapshot};
+use super::{Walk, Walker};
 use crate::draft::{Effects, Place, Transfer};
-use crate::graph::LinkId;
+use crate::graph::{LinkId, Site};
 use crate::ids::Maybe;
+use crate::lookahead::Fate;
 use crate::mask::Mask;
 use crate::stream::Var;
+use crate::{Reason, tuning};
 
 impl Walker<'_> {
+    /// Notes where the arguments of `id` are, and offers their registers to later arguments of the
+    /// same parameters. Returns the registers of those that do not outlive the node.
+    #[inline]
+    pub(super) fn hand_over(&mut self, id: LinkId) -> Mask {
+        let (graph, stream) = (self.job.graph, self.job.stream);
+        let (link, span) = (&graph.links[id], stream.argument_span(id));
+        if span.is_empty() {
+            return Mask::EMPTY;
+        }
+        let is_main = link.frequency >= graph.nodes[link.target].frequency * tuning::RIVAL;
+        let is_undecided = graph.headed_by(link.target).is_none();
+        let Walk { registers, memories, deliveries, .. } = &mut self.own;
+        let records = deliveries[span.range()].iter_mut().zip(&self.ahead.fates[span.range()]);
+        let mut spent = Mask::EMPTY;
+        for ((parameter, argument), (delivery, &fate)) in stream.bindings(graph, id).zip(records) {
+            *delivery = registers.delivery(argument);
+            let holders = delivery.holders;
+            spent |= holders.only_if(fate == Fate::Spent);
+            let home = &mut memories[parameter].home;
+            let offers = is_undecided & (is_main | home.is_none()) & (fate != Fate::Alongside);
+            *home = holders.only_if(offers).first().or(*home);
+        }
+        spent
+    }
+
     /// Records the copies of `id`, whose target starts in state `entry`, which the registers have.
     pub(super) fn repair(&mut self, id: LinkId, entry: Snapshot) {
         let (graph, stream) = (self.job.graph, self.job.stream);
@@ -24,52 +50,49 @@ impl Walker<'_> {
         let first = self.draft.transfers.len();
         // Over a back link a parameter may be in the same register, yet with its old value.
         let mut passed = Mask::EMPTY;
-        for (parameter, argument) in stream.bindings(graph, id) {
+        let deliveries = &self.own.deliveries[stream.argument_span(id).range()];
+        for ((parameter, argument), &delivery) in stream.bindings(graph, id).zip(deliveries) {
             let holders = self.own.registers.of(parameter);
             passed |= holders;
-            if self.job.is_used(parameter) {
-                let to = holders.first().map_or(Place::Slot(parameter), Place::Register);
-                self.deliver(exit, argument, to, Reason::Parameter);
+            if !holders.intersects(delivery.holders) && self.job.is_used(parameter) {
+                let to = Place::of(parameter, holders);
+                self.draft.push(delivery.bring(argument, to, Reason::Parameter), link.frequency);
             }
         }
         let same = self.own.album.agreement(exit, &self.own.registers) - passed;
         for register in entry.occupied - passed - same {
-            self.deliver(
-                exit,
-                self.own.registers.holder(register),
-                Place::Register(register),
-                reason,
-            );
+            let var = self.own.registers.holder(register);
+            let holders = self.own.album.find(exit, var);
+            let delivery = Delivery { holders, is_stored: (holders - exit.clean).is_empty() };
+            self.draft.transfers.push(delivery.bring(var, Place::register(register), reason));
         }
         let row = self.job.row(link.target);
         for register in exit.occupied - exit.clean - (same - entry.clean) {
             let var = self.own.album.holder(exit, register);
             if self.own.registers.is_stored(var)
-                && row.is_live_in(var)
+                && row.receives(var)
                 && self.own.album.find(exit, var).first() == Some(register)
             {
-                self.draft.transfers.push(Transfer::store(var, register, reason));
+                self.draft.push(Transfer::store(var, register, reason), link.frequency);
                 self.own.memories[var].stored_at_def |=
                     self.job.def_frequency(var) <= link.frequency;
             }
         }
         self.draft.links[id] = Maybe::NONE;
         if self.draft.transfers.len() > first {
-            let (_, position) = graph.site(self.job.function, id);
-            self.draft.links[id] =
-                self.draft.close_group(position, link.frequency, Effects::default());
+            let (site, position) = graph.site(self.job.function, id);
+            let group = self.draft.close_group(position, link.frequency, Effects::default());
+            self.draft.links[id] = group;
+            group.get().filter(|_| site == Site::Target).inspect(|&it| self.draft.put_on_top(it));
         }
     }
+}
 
-    /// Adds a copy of `var` from where `exit` has it, unless it is in place.
+impl Delivery {
+    /// The copy that takes `var`, which is delivered so, to another place.
     #[inline(always)]
-    fn deliver(&mut self, exit: Snapshot, var: Var, to: Place, reason: Reason) {
-        let holders = self.own.album.find_near(exit, var, to.registers());
-        if holders.intersects(to.registers()) {
-            return;
-        }
-        let from = holders.first().map_or(Place::Slot(var), Place::Register);
-        let is_stored = (holders - exit.clean).is_empty();
-        self.draft.transfers.push(Transfer { is_stored, ..Transfer::new(var, from, to, reason) });
+    fn bring(self, var: Var, to: Place, reason: Reason) -> Transfer {
+        let from = Place::of(var, self.holders);
+        Transfer { is_stored: self.is_stored, ..Transfer::new(var, from, to, reason) }
     }
 }

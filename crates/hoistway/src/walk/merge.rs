@@ -36,10 +36,12 @@ impl Walker<'_> {
         let allowed = self.allowed_on_entry(node);
         self.resume(main);
         self.own.wishes.clear();
-        for (parameter, argument) in self.job.stream.bindings(graph, main) {
-            self.consider_parameter(node, parameter, argument);
-        }
         self.drop_dead(main);
+        let parameters = self.job.stream.sections[node].parameters.ids();
+        for (index, parameter) in parameters.enumerate() {
+            let delivered = self.own.deliveries(&self.job, main)[index].holders;
+            self.consider_parameter(node, parameter, index, delivered);
+        }
         self.thin_out(node, main, allowed);
         self.grant_wishes(node, allowed);
         let entry = self.own.album.save(&self.own.registers);
@@ -66,31 +68,28 @@ impl Walker<'_> {
         })
     }
 
-    fn consider_parameter(&mut self, node: NodeId, parameter: Var, argument: Var) {
+    fn consider_parameter(&mut self, node: NodeId, parameter: Var, index: usize, delivered: Mask) {
         self.draft.births[parameter] = None;
         if !self.job.is_used(parameter) {
             return;
         }
-        let (graph, delivered) = (self.job.graph, self.own.registers.of(argument));
+        let graph = self.job.graph;
         // The register that the parameter is bound for next stands against the one it arrives in.
         let onward = self.destination(parameter).map_or(Mask::EMPTY, Reg::mask);
         let mut lead = self.ahead.hints.of[parameter].heir_weight.min(self.frequency);
-        let index = (parameter.raw() - self.job.stream.sections[node].parameters.start) as usize;
         let mut tally = Tally::default();
         for id in graph.incoming(node) {
             let link = &graph.links[id];
-            let exit = self.own.exits[link.source];
-            let holders =
-                self.own.album.find_near(exit, self.job.stream.arguments(id)[index], delivered);
-            tally.count(self.weight_of(link), holders, exit.clean);
+            let delivery =
+                self.own.deliveries[self.job.stream.argument_span(id).start as usize + index];
+            let holders = delivery.holders;
+            tally.count(self.weight_of(link), holders, holders.only_if(delivery.is_stored));
             lead += if holders.intersects(onward) { link.frequency } else { 0.0 };
             lead -= if holders.intersects(delivered) { link.frequency } else { 0.0 };
         }
         // A parameter in memory takes a store from every register, unless it shares the slot.
         if tally.absent == 0.0 || self.pays_to_keep(parameter, tally, tally.unstored) {
-            let registers = &self.own.registers;
-            let is_taken = |register| self.job.is_live_in(registers.holder(register), node);
-            let onward = onward - (onward & registers.occupied).matching(is_taken);
+            let onward = onward - self.own.registers.occupied;
             let delivered = if lead > 0.0 && !onward.is_empty() { onward } else { delivered };
             self.own.wishes.push(Wish {
                 var: parameter,

@@ -20,6 +20,7 @@ mod header;
 mod links;
 mod merge;
 mod plain;
+mod seating;
 mod state;
 mod survivors;
 
@@ -27,7 +28,7 @@ use alloc::vec::Vec;
 
 use index_vec::IndexVec;
 
-use crate::draft::{Draft, Effects, NodeDraft, Place, Transfer};
+use crate::draft::{Draft, Effects, Mark, NodeDraft, Place, Transfer};
 use crate::graph::{Graph, Link, LinkId, NodeId, Time};
 use crate::ids::{Maybe, Span, reset};
 use crate::job::Job;
@@ -39,7 +40,7 @@ use crate::{Error, Location, Position, Reason};
 use attempts::Attempts;
 use merge::Wish;
 pub(crate) use state::Registers;
-use state::{Album, Snapshot};
+use state::{Album, Delivery, Snapshot};
 
 /// What the walk remembers of a variable, beyond where it is.
 #[derive(Clone, Copy)]
@@ -61,7 +62,10 @@ pub(crate) struct Walk {
     memories: IndexVec<Var, Memory>,
     album: Album,
     entries: IndexVec<NodeId, Snapshot>,
+    /// The states in which nodes end, with only the variables that outlive them.
     exits: IndexVec<NodeId, Snapshot>,
+    /// For each argument of each link.
+    deliveries: Vec<Delivery>,
     requests: Requests,
     /// The variable that the current instruction's parallel copy brings to each register it fills.
     incoming: PerReg<Var>,
@@ -137,9 +141,21 @@ impl Walk {
         self.album.restore(self.entries[node], registers);
     }
 
-    /// Sets `registers` to the state in which `node` ends, likewise.
-    pub fn recall_exit(&self, node: NodeId, registers: &mut Registers) {
-        self.album.restore(self.exits[node], registers);
+    /// Sets `registers` to the state in which `link` starts, likewise.
+    pub fn recall_exit(&self, job: &Job, link: LinkId, registers: &mut Registers) {
+        self.album.restore(self.exits[job.graph.links[link].source], registers);
+        for (&argument, delivery) in
+            job.stream.arguments(link).iter().zip(self.deliveries(job, link))
+        {
+            for register in delivery.holders - registers.occupied {
+                registers.put(register, argument, delivery.is_stored);
+            }
+        }
+    }
+
+    #[inline]
+    fn deliveries(&self, job: &Job, link: LinkId) -> &[Delivery] {
+        &self.deliveries[job.stream.argument_span(link).range()]
     }
 
     fn prepare(&mut self, job: &Job, ahead: &Lookahead, draft: &mut Draft) {
@@ -156,9 +172,8 @@ impl Walk {
         self.entries.resize(job.graph.nodes.len(), Snapshot::default());
         self.entries[0] = Snapshot::default();
         self.exits.resize(job.graph.nodes.len(), Snapshot::default());
-        draft.transfers.clear();
-        draft.groups.clear();
-        draft.slot_operands.clear();
+        self.deliveries.resize(job.stream.argument_count(), Delivery::default());
+        draft.rewind(Mark::default());
         draft.nodes.resize(job.graph.nodes.len(), NodeDraft::default());
         reset(&mut draft.links, job.graph.links.len(), Maybe::NONE);
         reset(&mut draft.births, variables.len(), None);
@@ -219,12 +234,10 @@ impl Walker<'_> {
     #[inline]
     fn drop_dead(&mut self, link: LinkId) {
         let Link { source, target, .. } = self.job.graph.links[link];
-        if !self.job.stream.sections[source].passes && self.job.liveness.carries_all(source, target)
-        {
-            return;
+        if !self.job.liveness.carries_all(source, target) {
+            let (registers, row) = (&mut self.own.registers, self.job.row(target));
+            registers.vacate(registers.occupied.matching(|it| !row.receives(registers.holder(it))));
         }
-        let (registers, row) = (&mut self.own.registers, self.job.row(target));
-        registers.vacate(registers.occupied.matching(|it| !row.is_live_in(registers.holder(it))));
     }
 
     #[inline(never)]
@@ -236,7 +249,7 @@ impl Walker<'_> {
             match step.shape {
                 Shape::Plain => self.plain_step(step),
                 Shape::Tied(input) => self.tied_step(step, input),
-                Shape::Constrained | Shape::Clobbers => self.constrained_step(step)?,
+                _ => self.constrained_step(step)?,
             }
         }
         let groups = Span::new(first_group, self.draft.groups.len());
@@ -251,11 +264,13 @@ impl Walker<'_> {
         let node = &graph.nodes[id];
         self.now = node.exit;
         self.resumes = Some(id);
+        if self.job.stream.sections[id].passes {
+            let spent =
+                node.outgoing.ids().fold(Mask::EMPTY, |all, link| all | self.hand_over(link));
+            self.own.registers.vacate(spent);
+        }
         if !node.outgoing.is_empty() {
             self.own.exits[id] = self.own.album.save(&self.own.registers);
-        }
-        if self.job.stream.sections[id].passes {
-            node.outgoing.ids().for_each(|link| self.suggest_homes(link));
         }
         let mut innermost = node.innermost;
         while innermost != Graph::BODY && graph.loops[innermost].last == id {
@@ -267,17 +282,11 @@ impl Walker<'_> {
         id + 1
     }
 
-    /// Where the live variable `var` can be read.
-    #[inline]
-    fn source_of(&self, var: Var) -> Place {
-        self.own.registers.of(var).first().map_or(Place::Slot(var), Place::Register)
-    }
-
     /// Adds to the open group a copy of `var`, from where it is now to `register`.
     #[inline]
     fn fetch(&mut self, var: Var, register: Reg, reason: Reason) {
-        let transfer = Transfer::new(var, self.source_of(var), Place::Register(register), reason);
-        self.draft.transfers.push(transfer);
+        let from = Place::of(var, self.own.registers.of(var));
+        self.draft.transfers.push(Transfer::new(var, from, Place::register(register), reason));
     }
 
     /// Adds to the open group a store of the live variable `var`, unless its slot holds it.
@@ -286,7 +295,7 @@ impl Walker<'_> {
         let registers = &mut self.own.registers;
         if let Some(from) = (registers.of(var) - registers.clean).first() {
             registers.clean |= registers.of(var);
-            self.draft.transfers.push(Transfer::store(var, from, reason));
+            self.draft.push(Transfer::store(var, from, reason), self.frequency);
             self.own.memories[var].stored_at_def |= self.job.def_frequency(var) <= self.frequency;
         }
     }

@@ -11,20 +11,19 @@ impl Walker<'_> {
     pub(super) fn plain_step(&mut self, step: &Step) {
         let (read, dying) = self.place_uses(step);
         self.own.registers.vacate(dying);
-        let (mut written, mut unused) = (Mask::EMPTY, Mask::EMPTY);
-        for index in step.defs().range() {
-            let Mention { var, operand } = self.mentions[index];
-            self.clear_way(step, var, written, read);
-            self.clear_home(step, var, written, read);
-            let free = self.room(step, written);
-            let register = self.choose_for_def(var, free);
-            self.define(var, register);
-            self.locations[operand as usize] = self.job.bank.location(register);
-            written |= register.mask();
-            unused |= register.mask().only_if(self.ends[index]);
+        if step.defs().is_empty() {
+            return self.effects.then(read, Mask::EMPTY);
         }
-        self.own.registers.vacate(unused);
-        self.effects.then(read, written);
+        let index = step.defs().start as usize;
+        let Mention { var, operand } = self.mentions[index];
+        self.clear_way(step, var, Mask::EMPTY, read);
+        self.clear_home(step, var, read);
+        let free = self.room(step, Mask::EMPTY);
+        let register = self.choose_for_def(var, free);
+        self.define(var, register);
+        self.locations[operand as usize] = self.job.bank.location(register);
+        self.own.registers.vacate(register.mask().only_if(self.ends[index]));
+        self.effects.then(read, register.mask());
     }
 
     /// An instruction whose one def overwrites the use with index `input`.

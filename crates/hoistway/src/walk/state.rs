@@ -52,6 +52,11 @@ impl Registers {
     }
 
     #[inline(always)]
+    pub fn delivery(&self, var: Var) -> Delivery {
+        Delivery { holders: self.of(var), is_stored: self.is_stored(var) }
+    }
+
+    #[inline(always)]
     pub fn put(&mut self, register: Reg, var: Var, is_stored: bool) {
         debug_assert!(!self.occupied.contains(register));
         self.places[core::mem::replace(&mut self.holders[register], var)] -= register.mask();
@@ -82,6 +87,13 @@ const PAGE: usize = 16;
 #[derive(Default)]
 pub(crate) struct Album {
     pages: Vec<[Var; PAGE]>,
+}
+
+/// Where a live variable is as a link starts.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Delivery {
+    pub holders: Mask,
+    pub is_stored: bool,
 }
 
 impl Album {
@@ -144,9 +156,16 @@ impl Album {
         let mut equal = 0;
         for page in 0..snapshot.occupied.width().div_ceil(PAGE) {
             let (ours, theirs) = (&self.pages[snapshot.start + page], other(page));
-            let lanes: [u16; PAGE] =
-                core::array::from_fn(|lane| u16::from(ours[lane] == theirs[lane]) << lane);
-            equal |= u64::from(lanes.iter().fold(0, |bits, lane| bits | lane)) << (page * PAGE);
+            // Variables have 30 bits, so only zero borrows from the sign. Unlike `==`, this keeps the
+            // lanes in vector registers.
+            let matches = |lane: usize| {
+                ((ours[lane].raw() ^ theirs[lane].raw()) as i32).wrapping_sub(1) >> 31
+            };
+            let mut bits = 0;
+            for lane in 0..PAGE {
+                bits |= matches(lane) & (2 << lane);
+            }
+            equal |= u64::from(bits as u32 >> 1) << (page * PAGE);
         }
         snapshot.occupied & Mask(equal)
     }

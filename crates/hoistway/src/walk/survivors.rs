@@ -10,9 +10,9 @@ use crate::{Reason, tuning};
 impl Walker<'_> {
     /// Adds a move or a store for each variable that would otherwise be lost.
     pub(super) fn shelter_survivors(&mut self, plan: &mut Plan) {
-        let written = self.own.requests.written | plan.clobbers;
+        let written = plan.written | plan.clobbers;
         let lost = plan.kept & (plan.filled | written);
-        let busy = self.own.requests.early.taken | written | plan.kept;
+        let busy = plan.early | written | plan.kept;
         for register in lost {
             let var = self.own.registers.holder(register);
             let holders = self.own.registers.of(var);
