@@ -13,6 +13,7 @@ pub(crate) struct Bank {
     /// The registers that stand for memory.
     pub memory: Mask,
     pub scratch: Mask,
+    call_threshold: u32,
 }
 
 impl Bank {
@@ -27,7 +28,14 @@ impl Bank {
             gratis: allocatable.matching(is_gratis),
             memory: Mask(machine.memory_registers.mask(class)),
             scratch: machine.scratch[class.index()].map_or(Mask::EMPTY, |it| Reg::of(it).mask()),
+            call_threshold: allocatable.len() / 4,
         }
+    }
+
+    /// Whether an instruction with these clobbers is treated as a call.
+    #[inline]
+    pub fn is_call(&self, clobbers: Mask) -> bool {
+        (clobbers & self.allocatable).len() > self.call_threshold
     }
 
     #[inline]

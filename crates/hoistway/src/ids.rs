@@ -209,6 +209,27 @@ impl<I: Idx> Default for Maybe<I> {
     }
 }
 
+/// An id with a weight that is not negative. The heaviest sorts first, and then the lowest id.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Ranked<I>(u64, PhantomData<I>);
+
+impl<I: Idx> Ranked<I> {
+    #[inline]
+    pub fn new(weight: f32, id: I) -> Self {
+        Self(u64::from(!weight.to_bits()) << 32 | id.index() as u64, PhantomData)
+    }
+
+    #[inline]
+    pub fn id(self) -> I {
+        I::from_usize(self.0 as u32 as usize)
+    }
+
+    #[inline]
+    pub fn weight(self) -> f32 {
+        f32::from_bits(!(self.0 >> 32) as u32)
+    }
+}
+
 /// Refills `table` with `length` copies of `value`, keeping its memory.
 #[inline]
 pub(crate) fn reset<I: Idx, T: Clone>(table: &mut IndexVec<I, T>, length: usize, value: T) {

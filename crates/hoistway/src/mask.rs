@@ -9,6 +9,8 @@ use crate::{Class, Register};
 pub(crate) struct Reg(u8);
 
 impl Reg {
+    pub const FIRST: Self = Self(0);
+
     #[inline]
     pub fn of(register: Register) -> Self {
         Self(register.number())
@@ -112,6 +114,13 @@ impl Iterator for Mask {
         let register = self.first()?;
         self.0 &= self.0.wrapping_sub(1);
         Some(register)
+    }
+}
+
+impl FromIterator<Reg> for Mask {
+    #[inline]
+    fn from_iter<I: IntoIterator<Item = Reg>>(registers: I) -> Self {
+        registers.into_iter().fold(Self::EMPTY, |all, register| all | register.mask())
     }
 }
 

@@ -50,7 +50,7 @@ impl Request {
     /// The registers that those of `others` hold with which this request cannot share.
     fn held_by<'a>(&self, others: impl Iterator<Item = &'a Self>) -> Mask {
         let rivals = others.filter(|other| other.conflicts_with(self));
-        rivals.filter_map(|rival| rival.register).fold(Mask::EMPTY, |held, it| held | it.mask())
+        rivals.filter_map(|rival| rival.register).collect()
     }
 
     /// Narrows this request so that its register serves `other` too.

@@ -9,14 +9,13 @@ use alloc::vec::Vec;
 
 use index_vec::IndexVec;
 
-use super::Hints;
-use crate::bank::Bank;
+use super::{Prospect, Prospects};
 use crate::graph::NodeId;
-use crate::ids::{Maybe, id, reset};
+use crate::ids::{Maybe, Ranked, id, push_if};
 use crate::job::Job;
 use crate::mask::{Mask, Reg};
 use crate::stream::{Step, Var};
-use crate::tuning;
+use crate::{Register, tuning};
 
 id!(CallId, "call{}");
 id!(CrossingId, "crossing{}");
@@ -39,22 +38,48 @@ pub(crate) struct Stake {
     pub leads_to_keeper: bool,
 }
 
+impl Stake {
+    /// Returns the benefit that the variable has after this use.
+    #[inline]
+    pub(super) fn note_use(&mut self, weight: f32) -> f32 {
+        self.demand = if weight > self.demand { weight } else { self.demand };
+        self.benefit
+    }
+
+    /// A variable that starts in a fixed register needs a move to get into a surviving one.
+    #[inline]
+    pub(super) fn note_fixed_def(&mut self, frequency: f32) {
+        self.benefit -= frequency.min(self.crossed) * tuning::MOVE;
+    }
+
+    /// Raises the benefit to what is `saved` in a loop, where uses precede calls too.
+    pub(super) fn note_loop(&mut self, saved: f32) {
+        self.benefit = self.benefit.max(saved);
+    }
+}
+
+/// By a number of registers, what each would save where just that many are needed.
+struct Savings([f32; Register::PER_CLASS + 1]);
+
+impl Default for Savings {
+    fn default() -> Self {
+        Self([0.0; _])
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct Calls {
-    pub stakes: IndexVec<Var, Stake>,
     /// The registers that survive the most frequent call.
     pub survivors: Mask,
     /// The registers that are free of cost or worth it.
     pub usable: Mask,
     survivors_frequency: f32,
-    /// The number of registers that are free of cost.
-    gratis: u32,
-    /// What the n-th costly register would save.
-    savings: Vec<f32>,
+    savings: Savings,
     /// For each call, the seats that are taken.
     seats: IndexVec<CallId, u8>,
     crossings: IndexVec<CrossingId, (CallId, Maybe<CrossingId>)>,
     crossers: Vec<Var>,
+    ranking: Vec<Ranked<Var>>,
     /// In a node whose calls are followed: the live variables, and some whose defs were passed.
     live: Vec<Var>,
     follows_node: bool,
@@ -64,19 +89,10 @@ pub(crate) struct Calls {
     ceiling: f32,
 }
 
-/// Whether an instruction with these clobbers is treated as a call.
-#[inline]
-pub(crate) fn is_call(bank: &Bank, clobbers: Mask) -> bool {
-    !clobbers.is_empty() && (clobbers & bank.allocatable).len() * 4 > bank.allocatable.len()
-}
-
 impl Calls {
     pub(super) fn prepare(&mut self, job: &Job) {
-        reset(&mut self.stakes, job.stream.variables.len(), Stake::default());
         (self.survivors, self.survivors_frequency) = (Mask::EMPTY, 0.0);
-        self.gratis = job.bank.gratis.len();
-        self.savings.clear();
-        self.savings.resize((job.bank.allocatable - job.bank.gratis).len() as usize, 0.0);
+        self.savings = Savings::default();
         self.work_left = job.budget.crossings;
         self.seats.clear();
         self.crossings.clear();
@@ -111,41 +127,15 @@ impl Calls {
     /// Notes that `var` is live before the current point, and whether that is news.
     #[inline]
     pub(super) fn note_birth(&mut self, var: Var, is_news: bool) {
-        if self.follows_node && is_news {
-            self.live.push(var);
+        if self.follows_node {
+            push_if(&mut self.live, var, is_news);
         }
-    }
-
-    /// Returns the benefit that `var` has after this use.
-    #[inline]
-    pub(super) fn note_use(&mut self, var: Var, weight: f32) -> f32 {
-        let stake = &mut self.stakes[var];
-        stake.demand = if weight > stake.demand { weight } else { stake.demand };
-        stake.benefit
-    }
-
-    /// A variable that starts in a fixed register needs a move to get into a surviving one.
-    #[inline]
-    pub(super) fn note_fixed_def(&mut self, var: Var, frequency: f32) {
-        let stake = &mut self.stakes[var];
-        stake.benefit -= frequency.min(stake.crossed) * tuning::MOVE;
     }
 
     /// Notes that registers for `pressure` variables would save `saving` each.
-    #[inline]
+    #[inline(always)]
     pub(super) fn note_pressure(&mut self, pressure: u32, saving: f32) {
-        if pressure > self.gratis {
-            let needed = ((pressure - self.gratis) as usize).min(self.savings.len());
-            if let Some(last) = self.savings[..needed].last_mut() {
-                *last += saving;
-            }
-        }
-    }
-
-    /// Raises the benefit of `var` to what it saves in a loop, where uses precede calls too.
-    pub(super) fn note_loop(&mut self, var: Var, saved: f32) {
-        let stake = &mut self.stakes[var];
-        stake.benefit = stake.benefit.max(saved);
+        self.savings.0[pressure.min(Register::PER_CLASS as u32) as usize] += saving;
     }
 
     /// Notes a call that overwrites `claimed`, with `pressure` variables live across it.
@@ -155,7 +145,7 @@ impl Calls {
         step: &Step,
         claimed: Mask,
         pressure: u32,
-        hints: &mut Hints,
+        prospects: &mut Prospects,
     ) {
         if !self.follows_node || !self.spend(pressure) {
             return;
@@ -167,8 +157,8 @@ impl Calls {
         let call = self.seats.push(0);
         self.live.retain(|&var| job.stream.variables[var].defined < step.time);
         for &var in &self.live {
-            hints.cross_call(var, frequency);
-            let stake = &mut self.stakes[var];
+            let Prospect { hint, stake, .. } = &mut prospects[var];
+            hint.cross_call(frequency);
             if survivors.is_empty() {
                 stake.demand = (stake.demand - frequency).max(0.0);
                 continue;
@@ -179,68 +169,70 @@ impl Calls {
             stake.crossed += frequency;
             let earlier = stake.crossings.replace(self.crossings.next_idx());
             self.crossings.push((call, earlier));
-            if earlier.get().is_none() {
-                self.crossers.push(var);
-            }
+            push_if(&mut self.crossers, var, earlier.get().is_none());
         }
     }
 
-    pub(super) fn finish(&mut self, job: &Job, hints: &Hints) {
+    pub(super) fn finish(&mut self, job: &Job, prospects: &mut Prospects) {
         let bank = &job.bank;
-        let costly = bank.allocatable - bank.gratis;
+        let (gratis, costly) = (bank.gratis.len() as usize, bank.allocatable - bank.gratis);
         // A register helps wherever the pressure would take it or one beyond it.
-        for index in (1..self.savings.len()).rev() {
-            self.savings[index - 1] += self.savings[index];
-        }
-        self.take_seats(job, (self.survivors & bank.gratis).len() as usize);
-        self.usable = bank.gratis | worth_paying(job, costly, self.survivors, &self.savings);
+        let mut savings = core::mem::take(&mut self.savings).0;
+        let savings = &mut savings[gratis + 1..];
+        let (within, beyond) = savings.split_at_mut(costly.len() as usize);
+        within.iter_mut().rfold(beyond.iter().sum(), |further: f32, saving| {
+            *saving += further;
+            *saving
+        });
+        self.take_seats(job, prospects, within);
+        self.usable = bank.gratis | worth_paying(job, costly, self.survivors, within);
         let seats = (self.usable & self.survivors).len();
-        for &var in &self.crossers {
-            let stake = &mut self.stakes[var];
-            stake.keeps = u32::from(stake.seat) < seats;
-            stake.leads_to_keeper = stake.keeps;
-        }
         if seats > 0 {
-            self.mark_forebears(hints);
+            for &var in &self.crossers {
+                let stake = &mut prospects[var].stake;
+                stake.keeps = u32::from(stake.seat) < seats;
+                stake.leads_to_keeper = stake.keeps;
+            }
+            mark_forebears(prospects);
         }
     }
 
-    fn take_seats(&mut self, job: &Job, gratis_seats: usize) {
+    /// Adds to the `savings` of the n-th costly register those of the variables that sit n-th.
+    fn take_seats(&mut self, job: &Job, prospects: &mut Prospects, savings: &mut [f32]) {
+        self.ranking.clear();
         for &var in &self.crossers {
-            let stake = &mut self.stakes[var];
+            let stake = &mut prospects[var].stake;
             stake.benefit += job.def_frequency(var).min(stake.crossed);
+            stake.seat = u8::MAX;
+            push_if(&mut self.ranking, Ranked::new(stake.benefit, var), stake.benefit > 0.0);
         }
-        let stakes = &mut self.stakes;
-        self.crossers.sort_unstable_by(|&a, &b| {
-            stakes[b].benefit.total_cmp(&stakes[a].benefit).then(a.cmp(&b))
-        });
+        self.ranking.sort_unstable();
         let capacity = self.survivors.len() as u8;
-        for &var in &self.crossers {
-            let stake = &mut stakes[var];
+        let gratis_seats = (self.survivors & job.bank.gratis).len() as usize;
+        for ranked in &self.ranking {
+            let stake = &mut prospects[ranked.id()].stake;
             let calls = || {
                 let crossings = stake.crossings.chain(|crossing| self.crossings[crossing].1);
                 crossings.map(|crossing| self.crossings[crossing].0)
             };
-            let seat = calls().map(|call| self.seats[call]).max().unwrap_or(0);
-            if seat >= capacity || stake.benefit <= 0.0 {
-                stake.seat = u8::MAX;
-                continue;
-            }
+            let seat = calls().try_fold(0, |seat, call| {
+                Some(self.seats[call].max(seat)).filter(|&seat| seat < capacity)
+            });
+            let Some(seat) = seat else { continue };
             calls().for_each(|call| self.seats[call] += 1);
             stake.seat = seat;
             let register = usize::from(seat).checked_sub(gratis_seats);
-            if let Some(saving) = register.and_then(|index| self.savings.get_mut(index)) {
+            if let Some(saving) = register.and_then(|index| savings.get_mut(index)) {
                 *saving += stake.benefit;
             }
         }
     }
+}
 
-    fn mark_forebears(&mut self, hints: &Hints) {
-        for (var, hint) in hints.of.iter_enumerated().rev() {
-            if let Some(heir) = hint.heir.get().filter(|&heir| heir > var) {
-                self.stakes[var].leads_to_keeper |= self.stakes[heir].leads_to_keeper;
-            }
-        }
+fn mark_forebears(prospects: &mut Prospects) {
+    for var in prospects.indices().rev() {
+        let heir = prospects[var].hint.heir.get().map_or(var, |heir| heir.max(var));
+        prospects[var].stake.leads_to_keeper |= prospects[heir].stake.leads_to_keeper;
     }
 }
 

@@ -1,6 +1,7 @@
 //! Replaces the advice with noise, so that tests can show that correctness never rests on it.
 
-use super::Lookahead;
+use super::loops::Candidate;
+use super::{Lookahead, Prospect};
 use crate::ids::Maybe;
 use crate::job::Job;
 use crate::mask::Mask;
@@ -12,8 +13,8 @@ impl Lookahead {
         let mut mask = |within: Mask| Mask(random.u64(..)) & within;
         self.calls.usable = job.bank.gratis | mask(job.bank.allocatable);
         self.calls.survivors = mask(job.bank.allocatable);
-        self.hints.contested = mask(Mask::ALL);
-        for claim in &mut self.hints.claims {
+        self.claims.contested = mask(Mask::ALL);
+        for claim in &mut self.claims.list {
             claim.registers = mask(Mask::ALL);
         }
         for profile in &mut self.loops.profiles {
@@ -30,10 +31,10 @@ impl Lookahead {
             profile.calls = weight();
         }
         for candidate in &mut self.loops.candidates {
-            candidate.weight = weight();
+            *candidate = Candidate::new(weight(), candidate.id());
         }
         let count = job.stream.variables.len();
-        for (hint, stake) in self.hints.of.iter_mut().zip(&mut self.calls.stakes) {
+        for Prospect { hint, stake, .. } in &mut self.prospects {
             hint.sink = Maybe::some(Var::new(random.usize(..count)));
             (stake.keeps, stake.leads_to_keeper) = (random.bool(), random.bool());
             (stake.benefit, stake.crossed) = (random.f32() * 10.0, random.f32() * 10.0);

@@ -3,24 +3,32 @@
 
 use alloc::vec::Vec;
 
-use index_vec::IndexVec;
-
-use crate::graph::{Link, Time};
+use super::Prospects;
+use crate::graph::Time;
 use crate::ids::Maybe;
-use crate::job::Job;
 use crate::mask::{Mask, PerReg, Reg};
 use crate::stream::Var;
 use crate::tuning;
 
 /// A register that a later use is fixed to.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 struct Fixed {
-    register: Option<Reg>,
+    register: Reg,
+    /// When the use is. Never, if there is none.
     time: Time,
     weight: f32,
 }
 
-#[derive(Clone, Copy, Default)]
+impl Fixed {
+    const NONE: Self = Self { register: Reg::FIRST, time: Time::MAX, weight: 0.0 };
+
+    #[inline]
+    fn register(self) -> Option<Reg> {
+        (self.time != Time::MAX).then_some(self.register)
+    }
+}
+
+#[derive(Clone, Copy)]
 pub(crate) struct Hint {
     fixed: Fixed,
     /// The variable that takes over this one's register when it dies.
@@ -35,6 +43,71 @@ pub(crate) struct Hint {
     pub refilled: Time,
 }
 
+impl Hint {
+    /// The hint of a variable that ends at `until`, before the sweep.
+    #[inline]
+    pub(super) fn new(until: Time) -> Self {
+        let (heir, sink) = (Maybe::NONE, Maybe::NONE);
+        Self { fixed: Fixed::NONE, heir, heir_weight: 0.0, sink, until, refilled: 0 }
+    }
+
+    /// The fixed register that the variable should get at its definition, once the sweep is past.
+    #[inline]
+    pub fn at_definition(&self) -> Option<Reg> {
+        self.fixed.register()
+    }
+
+    /// When the register of [`Hint::at_definition`] is needed.
+    #[inline]
+    pub fn deadline(&self) -> Time {
+        self.fixed.time
+    }
+
+    #[inline]
+    pub(super) fn fix(&mut self, register: Reg, time: Time, weight: f32) {
+        self.offer(Fixed { register, time, weight });
+    }
+
+    /// Forgets the fixed register if a call that is about as frequent would overwrite it.
+    #[inline]
+    pub(super) fn cross_call(&mut self, frequency: f32) {
+        if self.fixed.time != Time::MAX && frequency >= self.fixed.weight * tuning::RIVAL {
+            self.fixed = Fixed::NONE;
+        }
+    }
+
+    /// The variable dies as it becomes `parameter`, whose hint is `later`.
+    #[inline]
+    pub(super) fn pass(&mut self, parameter: Var, later: Self, frequency: f32) {
+        if frequency >= self.heir_weight {
+            self.heir = Maybe::some(parameter);
+            self.sink = self.heir;
+            self.heir_weight = frequency;
+        }
+        self.offer(Fixed { weight: later.fixed.weight.min(frequency), ..later.fixed });
+    }
+
+    /// The variable dies as `def`, whose hint is `later`, takes its register.
+    #[inline]
+    pub(super) fn tie(&mut self, def: Var, later: Self, frequency: f32) {
+        if frequency >= self.heir_weight {
+            self.heir = Maybe::some(def);
+            self.sink = later.sink;
+            self.heir_weight = frequency;
+            self.until = self.until.max(later.until);
+        }
+        self.offer(later.fixed);
+    }
+
+    /// The nearer hint wins, unless it is much rarer.
+    #[inline]
+    fn offer(&mut self, nearer: Fixed) {
+        if nearer.register().is_some() && nearer.weight >= self.fixed.weight * tuning::RIVAL {
+            self.fixed = nearer;
+        }
+    }
+}
+
 /// Registers that something will want at a certain time. A call wants those of its inputs.
 #[derive(Clone, Copy)]
 pub(crate) struct Claim {
@@ -45,129 +118,71 @@ pub(crate) struct Claim {
 }
 
 #[derive(Default)]
-pub(crate) struct Hints {
-    pub of: IndexVec<Var, Hint>,
+pub(crate) struct Claims {
     /// In order of time, once the sweep is over.
-    pub claims: Vec<Claim>,
+    pub list: Vec<Claim>,
     /// The registers that some use is fixed to.
     pub contested: Mask,
     /// When each register is next fixed by an instruction in the middle of a block.
     fixed_at: PerReg<Time>,
 }
 
-impl Hints {
-    pub(super) fn prepare(&mut self, job: &Job) {
-        self.of.clear();
-        let ends = job.stream.variables.iter().map(|variable| variable.end);
-        self.of.extend(ends.map(|until| Hint { until, ..Hint::default() }));
-        self.claims.clear();
+impl Claims {
+    pub(super) fn prepare(&mut self) {
+        self.list.clear();
         self.contested = Mask::EMPTY;
-        self.fixed_at.0.fill(Time::MAX);
+        self.fixed_at.0.fill(Fixed::NONE.time - 1);
     }
 
     pub(super) fn finish(&mut self) {
-        self.claims.reverse();
+        self.list.reverse();
     }
 
-    /// The fixed register that `var` should get at its definition, once the sweep has passed that.
-    #[inline]
-    pub fn at_definition(&self, var: Var) -> Option<Reg> {
-        self.of[var].fixed.register
+    /// The register of `hint`, if it can be kept from the current point until it is needed.
+    #[inline(always)]
+    pub(super) fn attainable(&self, hint: &Hint) -> Option<Reg> {
+        (self.fixed_at[hint.fixed.register] >= hint.fixed.time).then_some(hint.fixed.register)
     }
 
-    /// When the register of [`Hints::at_definition`] is needed.
-    #[inline]
-    pub fn deadline(&self, var: Var) -> Time {
-        self.of[var].fixed.time
+    /// Notes the definition of `var`.
+    #[inline(always)]
+    pub(super) fn define(
+        &mut self,
+        prospects: &mut Prospects,
+        var: Var,
+        time: Time,
+        frequency: f32,
+    ) {
+        let hint = &prospects[var].hint;
+        if hint.sink.get().is_some() | hint.at_definition().is_some() {
+            self.define_hinted(prospects, var, time, frequency);
+        }
     }
 
-    /// The fixed register that `var` could stay in from the current point until it is needed there.
-    #[inline]
-    pub(super) fn fixed(&self, var: Var) -> Option<Reg> {
-        let fixed = self.of[var].fixed;
-        fixed.register.filter(|&register| self.fixed_at[register] >= fixed.time)
-    }
-
-    #[inline]
-    pub(super) fn define(&mut self, var: Var, time: Time, frequency: f32) {
-        let sinks = self.of[var].sink.chain(|sink| self.of[sink].sink);
+    #[inline(always)]
+    fn define_hinted(&mut self, prospects: &mut Prospects, var: Var, time: Time, frequency: f32) {
+        let sinks = prospects[var].hint.sink.chain(|sink| prospects[sink].hint.sink);
         let next_round = sinks.take(tuning::SINK_DEPTH).find(|&sink| sink < var);
         if let Some(parameter) = next_round {
-            self.of[parameter].refilled = time;
+            prospects[parameter].hint.refilled = time;
         }
-        if self.of[var].fixed.register.is_some() {
-            self.of[var].fixed.register = self.fixed(var);
-            if let Some(registers) = self.fixed(var).map(Reg::mask) {
-                let frequency = frequency.min(self.of[var].fixed.weight);
-                self.claims.push(Claim { time: time + 1, frequency, registers, is_call: false });
+        let hint = &mut prospects[var].hint;
+        match self.attainable(hint).map(Reg::mask) {
+            Some(registers) => {
+                let frequency = frequency.min(hint.fixed.weight);
+                self.list.push(Claim { time: time + 1, frequency, registers, is_call: false });
             }
+            None => hint.fixed = Fixed::NONE,
         }
     }
 
+    /// Notes the `claim` of an instruction. One that is `aside` may lie on another path than the
+    /// hints across it, or is dealt with through exact liveness.
     #[inline]
-    pub(super) fn fix(&mut self, var: Var, register: Reg, time: Time, weight: f32) {
-        self.contested |= register.mask();
-        self.offer(var, Fixed { register: Some(register), time, weight });
-    }
-
-    /// Forgets the hint of `var` if a call that is about as frequent would overwrite it.
-    #[inline]
-    pub(super) fn cross_call(&mut self, var: Var, frequency: f32) {
-        let fixed = &mut self.of[var].fixed;
-        if frequency >= fixed.weight * tuning::RIVAL {
-            *fixed = Fixed::default();
-        }
-    }
-
-    /// Notes that an instruction fixes or clobbers `registers`. One that is `aside` may lie on
-    /// another path than the hints across it, or is dealt with through exact liveness.
-    pub(super) fn claim(
-        &mut self,
-        time: Time,
-        registers: Mask,
-        frequency: f32,
-        is_call: bool,
-        aside: bool,
-    ) {
+    pub(super) fn add(&mut self, claim: Claim, aside: bool) {
         if !aside {
-            registers.for_each(|register| self.fixed_at[register] = time);
+            claim.registers.for_each(|register| self.fixed_at[register] = claim.time);
         }
-        self.claims.push(Claim { time, frequency, registers, is_call });
-    }
-
-    /// `argument` dies as it becomes `parameter`.
-    #[inline]
-    pub(super) fn pass(&mut self, argument: Var, parameter: Var, link: &Link) {
-        let fixed = self.of[parameter].fixed;
-        let hint = &mut self.of[argument];
-        if link.frequency >= hint.heir_weight {
-            hint.heir = Maybe::some(parameter);
-            hint.sink = hint.heir;
-            hint.heir_weight = link.frequency;
-        }
-        self.offer(argument, Fixed { weight: fixed.weight.min(link.frequency), ..fixed });
-    }
-
-    /// `input` dies as `def` takes its register.
-    #[inline]
-    pub(super) fn tie(&mut self, input: Var, def: Var, frequency: f32) {
-        let later = self.of[def];
-        let hint = &mut self.of[input];
-        if frequency >= hint.heir_weight {
-            hint.heir = Maybe::some(def);
-            hint.sink = later.sink;
-            hint.heir_weight = frequency;
-            hint.until = hint.until.max(later.until);
-        }
-        self.offer(input, later.fixed);
-    }
-
-    /// The nearer hint wins, unless it is much rarer.
-    #[inline]
-    fn offer(&mut self, var: Var, nearer: Fixed) {
-        let fixed = &mut self.of[var].fixed;
-        if nearer.register.is_some() && nearer.weight >= fixed.weight * tuning::RIVAL {
-            *fixed = nearer;
-        }
+        self.list.push(claim);
     }
 }

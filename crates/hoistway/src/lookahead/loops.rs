@@ -6,19 +6,15 @@ use index_vec::IndexVec;
 
 use super::{Load, Lookahead};
 use crate::graph::LoopId;
-use crate::ids::{Span, reset};
+use crate::ids::{Ranked, Span, reset};
 use crate::job::Job;
 use crate::mask::Mask;
 use crate::stream::Var;
 use crate::{Register, tuning};
 
-/// A parameter of a header, or a variable from outside that its loop uses.
-#[derive(Clone, Copy)]
-pub(crate) struct Candidate {
-    pub var: Var,
-    /// The summed frequency of its uses, each counted at most once an iteration.
-    pub weight: f32,
-}
+/// A parameter of a header, or a variable from outside that its loop uses. It weighs the summed
+/// frequency of its uses, each counted at most once an iteration.
+pub(crate) type Candidate = Ranked<Var>;
 
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Profile {
@@ -76,9 +72,7 @@ impl Lookahead {
             self.weigh(job, id, self.owners[column], profile.calls);
         }
         let candidates = &mut self.loops.candidates;
-        let order =
-            |a: &Candidate, b: &Candidate| b.weight.total_cmp(&a.weight).then(a.var.cmp(&b.var));
-        candidates[first..].sort_unstable_by(order);
+        candidates[first..].sort_unstable();
         candidates.truncate(first + 2 * job.bank.allocatable.len() as usize);
         profile.candidates = Span::new(first, candidates.len());
         self.loops.profiles[id] = profile;
@@ -129,8 +123,8 @@ impl Lookahead {
         }
         self.loops.work_left = self.loops.work_left.saturating_sub(work);
         if weight > 0.0 {
-            self.loops.candidates.push(Candidate { var, weight });
-            self.calls.note_loop(var, calls.min(weight));
+            self.loops.candidates.push(Candidate::new(weight, var));
+            self.prospects[var].stake.note_loop(calls.min(weight));
         }
     }
 }

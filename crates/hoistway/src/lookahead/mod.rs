@@ -14,6 +14,7 @@ mod hints;
 mod loops;
 
 use alloc::vec::Vec;
+use core::hint::select_unpredictable;
 
 use index_vec::IndexVec;
 
@@ -23,10 +24,11 @@ use crate::job::Job;
 use crate::liveness::{Column, Row};
 use crate::mask::{Mask, Reg};
 use crate::stream::{Mention, Shape, Step, Var};
-use crate::{Access, Constraint, tuning};
-pub(crate) use calls::{Calls, is_call};
-pub(crate) use hints::{Claim, Hints};
-pub(crate) use loops::Loops;
+use crate::{Constraint, tuning};
+use calls::{Calls, Stake};
+pub(crate) use hints::Claim;
+use hints::{Claims, Hint};
+use loops::Loops;
 
 /// A read of a variable, by an instruction or as a branch argument.
 #[derive(Clone, Copy, Default)]
@@ -59,11 +61,21 @@ struct Trail {
     uses: Span,
     /// The time of the first of them.
     next: Time,
-    /// Whether the variable dies at that time.
-    dies: bool,
+    /// The time of the last of them at which the variable dies.
+    death: Time,
     /// The summed weight of those that are branch arguments.
     passed_on: f32,
 }
+
+/// All that is known of a variable's future. The sweep needs it together at each use.
+#[derive(Clone, Copy)]
+pub(crate) struct Prospect {
+    pub hint: Hint,
+    pub stake: Stake,
+    trail: Trail,
+}
+
+type Prospects = IndexVec<Var, Prospect>;
 
 /// The node that is being swept.
 struct Here<'a> {
@@ -89,10 +101,10 @@ pub(crate) struct Lookahead {
     /// For each argument of each link, what becomes of its variable.
     pub fates: Vec<Fate>,
     pub uses: Vec<Use>,
-    pub hints: Hints,
+    pub prospects: Prospects,
+    pub claims: Claims,
     pub calls: Calls,
     pub loops: Loops,
-    trails: IndexVec<Var, Trail>,
     loads: IndexVec<NodeId, Load>,
     /// The variable that has each liveness column at the current node.
     owners: IndexVec<Column, Var>,
@@ -112,14 +124,14 @@ impl Lookahead {
                 self.profile_loop(job, id);
             }
         }
-        self.hints.finish();
-        self.calls.finish(job, &self.hints);
+        self.claims.finish();
+        self.calls.finish(job, &mut self.prospects);
     }
 
     /// Where the uses of `var` lie in [`Lookahead::uses`].
     #[inline]
     pub fn use_span(&self, var: Var) -> Span {
-        self.trails[var].uses
+        self.prospects[var].trail.uses
     }
 
     #[inline]
@@ -129,10 +141,12 @@ impl Lookahead {
 
     fn prepare(&mut self, job: &Job) {
         let mut end = 0;
-        self.trails.clear();
-        self.trails.extend(job.stream.variables.iter().map(|variable| {
+        self.prospects.clear();
+        self.prospects.extend(job.stream.variables.iter().map(|variable| {
             end += variable.use_count;
-            Trail { uses: Span { start: end, end }, next: Time::MAX, dies: false, passed_on: 0.0 }
+            let uses = Span { start: end, end };
+            let trail = Trail { uses, next: Time::MAX, death: Time::MAX, passed_on: 0.0 };
+            Prospect { hint: Hint::new(variable.end), stake: Stake::default(), trail }
         }));
         // The sweep writes every entry of these, so what they held does not matter.
         self.uses.resize(end as usize, Use::default());
@@ -140,7 +154,7 @@ impl Lookahead {
         self.fates.resize(job.stream.argument_count(), Fate::default());
         self.loads.resize(job.graph.nodes.len(), Load::default());
         reset(&mut self.owners, job.liveness.columns(), Var::default());
-        self.hints.prepare(job);
+        self.claims.prepare();
         self.calls.prepare(job);
         self.loops.prepare(job);
     }
@@ -157,7 +171,9 @@ impl Lookahead {
         let live_out = here.row.live_out().map(|column| self.owners[column]);
         self.calls.open_node(job, id, self.pressure, live_out);
         if job.stream.sections[id].passes {
-            node.outgoing.ids().for_each(|link| self.sweep_link(job, &here, link));
+            let passing =
+                node.outgoing.ids().filter(|&link| !job.stream.argument_span(link).is_empty());
+            passing.for_each(|link| self.sweep_link(job, &here, link));
         }
         let mut load = Load { pressure: self.pressure, ..Load::default() };
         for step in job.stream.steps(id).iter().rev() {
@@ -178,13 +194,15 @@ impl Lookahead {
         let indices = job.stream.argument_span(id).range();
         for ((parameter, argument), index) in job.stream.bindings(job.graph, id).zip(indices) {
             // An argument wants a register only as much as its parameter does.
-            let wanted = job.stream.variables[parameter].weight + self.trails[parameter].passed_on;
+            let wanted =
+                job.stream.variables[parameter].weight + self.prospects[parameter].trail.passed_on;
             let weight = link.frequency * (wanted / frequency).clamp(tuning::IDLE_PARAMETER, 1.0);
             let goes_on = target.is_live_in(argument);
             if job.is_used(parameter) && !goes_on {
-                self.hints.pass(argument, parameter, link);
+                let later = self.prospects[parameter].hint;
+                self.prospects[argument].hint.pass(parameter, later, link.frequency);
             }
-            self.trails[argument].passed_on += weight;
+            self.prospects[argument].trail.passed_on += weight;
             self.fates[index] = match self.record_use(here, argument, here.node.exit, weight) {
                 _ if goes_on => Fate::Alongside,
                 true => Fate::Spent,
@@ -196,19 +214,11 @@ impl Lookahead {
     #[inline(always)]
     fn sweep_step(&mut self, job: &Job, here: &Here, step: &Step, load: &mut Load) {
         let (mentions, frequency) = (here.mentions, here.node.frequency);
-        for index in step.defs().range() {
-            let var = mentions[index].var;
-            let is_unused = self.trails[var].next == Time::MAX;
-            self.ends[index] = is_unused;
-            self.pressure = self.pressure.saturating_sub(u32::from(!is_unused));
-            self.hints.define(var, step.time, frequency);
+        if !matches!(step.shape, Shape::Plain | Shape::Tied(_)) {
+            return self.sweep_constrained(job, here, step, load);
         }
-        match step.shape {
-            Shape::Clobbers if self.pressure == 0 => return,
-            Shape::Clobbers | Shape::Fixed | Shape::Constrained => {
-                return self.sweep_constrained(job, here, step, load);
-            }
-            _ => {}
+        if !step.defs().is_empty() {
+            self.record_def(here, step.defs().start as usize, step.time);
         }
         for index in step.uses().range() {
             self.ends[index] = self.record_use(here, mentions[index].var, step.time, frequency);
@@ -224,82 +234,105 @@ impl Lookahead {
 
     #[inline(never)]
     fn sweep_constrained(&mut self, job: &Job, here: &Here, step: &Step, load: &mut Load) {
-        let (mentions, frequency) = (here.mentions, here.node.frequency);
+        if step.shape == Shape::Clobbers && self.pressure == 0 {
+            return;
+        }
+        let (mentions, frequency, time) = (here.mentions, here.node.frequency, step.time);
         let operands = job.function.all_operands();
-        let operand = |index: usize| &operands[mentions[index].operand as usize];
-        let fixed = |index| match operand(index).constraint {
+        let fixed = |index: usize| match operands[mentions[index].operand as usize].constraint {
             Constraint::Fixed(register) => Some(Reg::of(register)),
             _ => None,
         };
+        let registers = |span: Span| span.range().filter_map(fixed).collect::<Mask>();
+        let (inputs, outputs) = (registers(step.uses()), registers(step.defs()));
         let clobbers = Mask(job.function.clobbers(step.inst).mask(job.bank.class));
-        let claimed =
-            step.mentions().range().filter_map(fixed).fold(clobbers, |all, it| all | it.mask());
-        let is_call = calls::is_call(&job.bank, clobbers);
+        let (claimed, is_call) = (inputs | outputs | clobbers, job.bank.is_call(clobbers));
+        for index in step.defs().range() {
+            self.record_def(here, index, time);
+            if fixed(index).is_some() {
+                self.prospects[mentions[index].var].stake.note_fixed_def(frequency);
+            }
+        }
         if is_call {
             load.calls += 1;
-            self.calls.cross(job, step, claimed, self.pressure, &mut self.hints);
+            self.calls.cross(job, step, claimed, self.pressure, &mut self.prospects);
         } else {
             load.fixed |= claimed;
         }
-        for index in step.defs().range().filter(|&index| fixed(index).is_some()) {
-            self.calls.note_fixed_def(mentions[index].var, frequency);
-        }
         for index in step.uses().range() {
-            let var = mentions[index].var;
-            let weight = match operand(index).constraint {
+            let Mention { var, operand } = mentions[index];
+            let weight = match operands[operand as usize].constraint {
                 // A reload for a fixed use mostly replaces a move.
                 Constraint::Fixed(register) => {
-                    self.hints.fix(var, Reg::of(register), step.time, frequency);
+                    self.prospects[var].hint.fix(Reg::of(register), time, frequency);
                     frequency * (1.0 - tuning::MOVE)
                 }
                 Constraint::Any | Constraint::Stack => tuning::bounded(0.0),
                 _ => frequency,
             };
-            self.ends[index] = self.record_use(here, var, step.time, weight);
+            self.ends[index] = self.record_use(here, var, time, weight);
         }
-        for def in step.defs().range() {
-            if let Constraint::Reuse(input) = operand(def).constraint {
-                let wanted = job.function.operand_range(step.inst).start + usize::from(input);
-                let input = step.uses().range().find(|&it| mentions[it].operand as usize == wanted);
-                if let Some(input) = input.filter(|&it| self.ends[it] && fixed(it).is_none()) {
-                    debug_assert_eq!(operand(input).access, Access::Use);
-                    self.tie(mentions[input].var, mentions[def].var, frequency);
-                }
+        if step.shape == Shape::Constrained {
+            self.tie_constrained(job, here, step);
+        }
+        self.claims.contested |= inputs;
+        let registers = if is_call { inputs } else { claimed };
+        let ends_block = time + TICKS == here.node.exit;
+        self.claims.add(Claim { time, frequency, registers, is_call }, is_call || ends_block);
+    }
+
+    /// Ties each def that reuses a dying input, unless that is fixed.
+    fn tie_constrained(&mut self, job: &Job, here: &Here, step: &Step) {
+        let (mentions, first) = (here.mentions, job.function.operand_range(step.inst).start);
+        let operands = job.function.all_operands();
+        for def in &mentions[step.defs().range()] {
+            let Constraint::Reuse(input) = operands[def.operand as usize].constraint else {
+                continue;
+            };
+            let wanted = first + usize::from(input);
+            // Uses are in the order of their operands, so a reused one is among the first few.
+            let mut uses = step.uses().range().take(usize::from(input) + 1);
+            if let Some(input) = uses.find(|&it| mentions[it].operand as usize == wanted)
+                && self.ends[input]
+                && !matches!(operands[wanted].constraint, Constraint::Fixed(_))
+            {
+                self.tie(mentions[input].var, def.var, here.node.frequency);
             }
         }
-        let ends_block = step.time + TICKS == here.node.exit;
-        let inputs =
-            step.uses().range().filter_map(fixed).fold(Mask::EMPTY, |all, it| all | it.mask());
-        self.hints.claim(
-            step.time,
-            if is_call { inputs } else { claimed },
-            frequency,
-            is_call,
-            is_call || ends_block,
-        );
     }
 
     /// Lets `input`, whose use was just recorded, inherit the hints of the def that replaces it.
     #[inline]
     fn tie(&mut self, input: Var, def: Var, frequency: f32) {
-        self.hints.tie(input, def, frequency);
-        self.uses[self.trails[input].uses.start as usize].fixed = self.hints.fixed(input);
+        let later = self.prospects[def].hint;
+        let Prospect { hint, trail, .. } = &mut self.prospects[input];
+        hint.tie(def, later, frequency);
+        self.uses[trail.uses.start as usize].fixed = self.claims.attainable(hint);
+    }
+
+    /// Notes the def that is the mention with this index.
+    #[inline(always)]
+    fn record_def(&mut self, here: &Here, index: usize, time: Time) {
+        let var = here.mentions[index].var;
+        let is_unused = self.prospects[var].trail.next == Time::MAX;
+        self.ends[index] = is_unused;
+        self.pressure = self.pressure.saturating_sub(u32::from(!is_unused));
+        self.claims.define(&mut self.prospects, var, time, here.node.frequency);
     }
 
     /// Returns whether `var` dies at this use.
     #[inline(always)]
     fn record_use(&mut self, here: &Here, var: Var, time: Time, weight: f32) -> bool {
-        let trail = &mut self.trails[var];
+        let Prospect { hint, stake, trail } = &mut self.prospects[var];
         let is_last = (trail.next > here.node.exit) & !here.row.outlives(var);
-        trail.dies = is_last | (trail.dies & (trail.next == time));
+        trail.death = select_unpredictable(is_last, time, trail.death);
         trail.next = time;
-        self.pressure += u32::from(is_last);
-        self.calls.note_birth(var, is_last);
         trail.uses.start -= 1;
-        let benefit = self.calls.note_use(var, weight);
-        let fixed = self.hints.fixed(var);
+        let (benefit, fixed) = (stake.note_use(weight), self.claims.attainable(hint));
         let is_argument = time == here.node.exit;
         self.uses[trail.uses.start as usize] = Use { time, weight, benefit, fixed, is_argument };
-        trail.dies
+        self.pressure += u32::from(is_last);
+        self.calls.note_birth(var, is_last);
+        trail.death == time
     }
 }

@@ -7,17 +7,18 @@ use index_vec::IndexVec;
 
 use super::overlap::Overlap;
 use crate::draft::{Draft, Transfer};
-use crate::ids::{Maybe, grow, id};
+use crate::ids::{Maybe, Ranked, grow, id};
 use crate::job::Job;
 use crate::sets::{Bits, Sets};
 use crate::stream::Var;
 
 id!(ConflictId, "conflict{}");
 
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Affinity {
-    frequency: f32,
+    /// With the frequency of the copy.
+    parameter: Ranked<Var>,
     argument: Var,
-    parameter: Var,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -71,7 +72,8 @@ impl Webs {
         self.order.iter().for_each(|&var| self.members[var] = Member::default());
         self.sets.reset(count, self.order.iter().copied());
         for affinity in &self.affinities {
-            let families = (self.sets.find(affinity.argument), self.sets.find(affinity.parameter));
+            let families =
+                (self.sets.find(affinity.argument), self.sets.find(affinity.parameter.id()));
             self.sets.attach(families.0, families.1);
         }
         for index in 0..self.order.len() {
@@ -80,12 +82,9 @@ impl Webs {
         }
         self.sets.reset(count, self.order.iter().copied());
         self.work_left = job.budget.slot_pairs;
-        self.affinities.sort_unstable_by(|a, b| {
-            let ends = |it: &Affinity| (it.parameter, it.argument);
-            b.frequency.total_cmp(&a.frequency).then(ends(a).cmp(&ends(b)))
-        });
+        self.affinities.sort_unstable();
         for index in 0..self.affinities.len() {
-            self.merge(self.affinities[index].argument, self.affinities[index].parameter);
+            self.merge(self.affinities[index].argument, self.affinities[index].parameter.id());
         }
     }
 
@@ -97,7 +96,8 @@ impl Webs {
                 && parameter != argument
                 && job.extras.may_share_slot(argument)
             {
-                self.affinities.push(Affinity { frequency, argument, parameter });
+                self.affinities
+                    .push(Affinity { parameter: Ranked::new(frequency, parameter), argument });
                 self.involved.insert(argument.index());
                 self.involved.insert(parameter.index());
             }

@@ -9,7 +9,12 @@ use crate::tuning;
 impl<'a> Walker<'a> {
     #[inline(always)]
     pub(super) fn choose_for_def(&mut self, var: Var, free: Mask) -> Reg {
-        self.choose(var, free, self.destination(var), self.ahead.hints.at_definition(var))
+        self.choose(
+            var,
+            free,
+            self.destination(var),
+            self.ahead.prospects[var].hint.at_definition(),
+        )
     }
 
     /// Picks a new register for a variable that has been defined, and remembers it as its home.
@@ -28,7 +33,7 @@ impl<'a> Walker<'a> {
 
     #[inline(always)]
     fn choose(&mut self, var: Var, mut free: Mask, home: Option<Reg>, fixed: Option<Reg>) -> Reg {
-        let (stake, survivors) = (&self.ahead.calls.stakes[var], self.ahead.calls.survivors);
+        let (stake, survivors) = (&self.ahead.prospects[var].stake, self.ahead.calls.survivors);
         if stake.keeps {
             free = free.prefer(survivors);
         }
@@ -38,10 +43,10 @@ impl<'a> Walker<'a> {
         }
         free = if stake.leads_to_keeper { free.prefer(survivors) } else { free.avoid(survivors) };
         free = self.unclaimed(var, free);
-        if self.ahead.hints.of[var].until > self.exit {
+        if self.ahead.prospects[var].hint.until > self.exit {
             // The claims in sight are few, so a long life keeps away from all of them.
             free =
-                (free - self.reserved).avoid(self.ahead.hints.contested) | (free & self.reserved);
+                (free - self.reserved).avoid(self.ahead.claims.contested) | (free & self.reserved);
         }
         let borrowed = free.intersects(self.reserved).then(|| self.borrow_reserved(var, free));
         let plain = || (free - self.reserved).prefer(self.job.bank.preferred).first();
@@ -51,7 +56,7 @@ impl<'a> Walker<'a> {
     /// The reserved register among `free` that is due soonest after `var` dies, which leaves the
     /// others to longer lives. Failing that, and only if all are reserved, the one due first.
     fn borrow_reserved(&self, var: Var, free: Mask) -> Option<Reg> {
-        let (until, due) = (self.ahead.hints.of[var].until, &self.own.due);
+        let (until, due) = (self.ahead.prospects[var].hint.until, &self.own.due);
         let best =
             (free & self.reserved).min_by_key(|&register| due[register].wrapping_sub(until))?;
         (due[best] >= until || (free - self.reserved).is_empty()).then_some(best)
@@ -60,15 +65,19 @@ impl<'a> Walker<'a> {
     /// The register that is planned for the parameter that `var` ends up in.
     #[inline]
     pub(super) fn destination(&self, var: Var) -> Option<Reg> {
-        let hints = &self.ahead.hints.of;
-        let mut sinks = hints[var].sink.chain(|sink| hints[sink].sink).take(tuning::SINK_DEPTH);
+        let prospects = &self.ahead.prospects;
+        let mut sinks = prospects[var]
+            .hint
+            .sink
+            .chain(|sink| prospects[sink].hint.sink)
+            .take(tuning::SINK_DEPTH);
         sinks.find_map(|sink| self.own.memories[sink].home)
     }
 
     /// Those of `free` that nothing else wants while `var` and its heirs live, as far as possible.
     #[inline(always)]
     fn unclaimed(&mut self, var: Var, mut free: Mask) -> Mask {
-        let until = self.ahead.hints.of[var].until;
+        let until = self.ahead.prospects[var].hint.until;
         let during = self.claims_ahead().iter().take_while(|claim| claim.time <= until);
         for claim in during.take(tuning::CLAIMS) {
             if claim.frequency >= self.frequency * tuning::FREQUENT {
@@ -95,7 +104,7 @@ impl<'a> Walker<'a> {
     /// Of the registers that hold `var`, those that it should rather keep.
     pub(super) fn better_half(&self, var: Var) -> Mask {
         let mut holders = self.own.registers.of(var);
-        if self.ahead.calls.stakes[var].keeps {
+        if self.ahead.prospects[var].stake.keeps {
             holders = holders.prefer(self.ahead.calls.survivors);
         }
         holders = holders.prefer(self.own.memories[var].home.map_or(Mask::EMPTY, Reg::mask));
@@ -114,16 +123,16 @@ impl<'a> Walker<'a> {
     ) -> bool {
         let (calls, variables) = (&self.ahead.calls, &self.job.stream.variables);
         let survives = calls.survivors.contains(register);
-        if self.is_expected(input) || calls.stakes[input].keeps && survives {
+        if self.is_expected(input) || self.ahead.prospects[input].stake.keeps && survives {
             return false;
         }
-        let wishes = [self.destination(def), self.ahead.hints.at_definition(def)];
+        let wishes = [self.destination(def), self.ahead.prospects[def].hint.at_definition()];
         if wishes[0].or(wishes[1]) == Some(register) {
             return true;
         }
         let node = variables[def].node;
         !wishes.into_iter().flatten().any(|wish| free.contains(wish))
-            && !calls.stakes[if survives { input } else { def }].leads_to_keeper
+            && !self.ahead.prospects[if survives { input } else { def }].stake.leads_to_keeper
             // Other paths still have an older variable where it was.
             && (variables[input].node == node || !self.job.outlives(input, node))
             && self.destination(input) != Some(register)

@@ -71,6 +71,12 @@ impl<'a> Walker<'a> {
     #[inline(always)]
     fn distance(&mut self, var: Var) -> f32 {
         let uses = self.split_uses(var, self.now + 1);
+        // Most variables are next read by an instruction that is sure to run.
+        if let Some(next) = uses.1.first()
+            && (next.weight >= self.frequency) & (next.time <= self.extent.1) & !next.is_argument
+        {
+            return (next.time - self.now) as f32;
+        }
         let (mut nearest, mut weight) = (tuning::BEYOND_LOOP, 0.0);
         self.visit_uses(var, uses, |ticks, next| {
             weight += next.weight;
@@ -88,7 +94,7 @@ impl<'a> Walker<'a> {
 
     /// How long the parameter that `var` is passed to waits for its first use.
     fn wait_of_sink(&self, var: Var) -> f32 {
-        let Some(sink) = self.ahead.hints.of[var].sink.get() else { return 0.0 };
+        let Some(sink) = self.ahead.prospects[var].hint.sink.get() else { return 0.0 };
         let defined = self.job.stream.variables[sink].defined;
         self.ahead.uses_of(sink).first().map_or(0.0, |first| (first.time - defined) as f32)
     }

@@ -34,7 +34,7 @@ impl Walker<'_> {
         self.reserved = state.occupied;
         for register in state.occupied {
             let var = self.own.album.holder(state, register);
-            self.own.due[register] = self.ahead.hints.of[var].refilled;
+            self.own.due[register] = self.ahead.prospects[var].hint.refilled;
             let memory = &mut self.own.memories[var];
             (memory.home, memory.settled_until) = (Some(register), self.job.graph.extent(id).1);
         }
@@ -53,8 +53,8 @@ impl Walker<'_> {
             Room { spare: allowed.len(), survivors: (allowed & ahead.calls.survivors).len() };
         self.own.wishes.clear();
         for candidate in ahead.loops.candidates(id) {
-            let delivery = self.delivery_of(main, candidate.var);
-            self.admit(id, candidate.var, delivery, candidate.weight, &mut room);
+            let delivery = self.delivery_of(main, candidate.id());
+            self.admit(id, candidate.id(), delivery, candidate.weight(), &mut room);
         }
         self.drop_dead(main);
         // What only passes through saves a store and a reload around the loop by staying.
@@ -91,8 +91,11 @@ impl Walker<'_> {
         let (profile, calls) = (&self.ahead.loops.profiles[id], &self.ahead.calls);
         let Delivery { holders: delivered, is_stored } = delivery;
         let is_parameter = self.job.stream.variables[var].defined >= self.extent.0;
-        let disturbed =
-            if is_parameter { calls.stakes[var].crossed.min(profile.calls) } else { profile.calls };
+        let disturbed = if is_parameter {
+            self.ahead.prospects[var].stake.crossed.min(profile.calls)
+        } else {
+            profile.calls
+        };
         let wants_survivor = disturbed.min(saved) > self.job.graph.loops[id].entries;
         let survives = room.survivors > 0
             && disturbed > 0.0

@@ -123,7 +123,7 @@ impl Walker<'_> {
     fn room_for_input(&mut self, step: &Step) -> Mask {
         let uses = self.mentions[step.uses().range()].iter();
         let first_holders = uses.filter_map(|mention| self.own.registers.of(mention.var).first());
-        self.room(step, first_holders.fold(Mask::EMPTY, |all, register| all | register.mask()))
+        self.room(step, first_holders.collect())
     }
 
     #[cold]

@@ -2,8 +2,6 @@
 
 use super::Walker;
 use super::constrained::Plan;
-use crate::lookahead::is_call;
-use crate::mask::Mask;
 use crate::stream::Var;
 use crate::{Reason, tuning};
 
@@ -12,6 +10,10 @@ impl Walker<'_> {
     pub(super) fn shelter_survivors(&mut self, plan: &mut Plan) {
         let written = plan.written | plan.clobbers;
         let lost = plan.kept & (plan.filled | written);
+        if lost.is_empty() {
+            return;
+        }
+        let is_call = self.job.bank.is_call(plan.clobbers);
         let busy = plan.early | written | plan.kept;
         for register in lost {
             let var = self.own.registers.holder(register);
@@ -24,7 +26,7 @@ impl Walker<'_> {
                 continue;
             }
             let free = self.usable - busy - plan.filled;
-            if free.is_empty() || !self.deserves_refuge(var, plan.clobbers) {
+            if free.is_empty() || !self.deserves_refuge(var, is_call) {
                 self.store(var, Reason::Displaced);
                 continue;
             }
@@ -38,11 +40,11 @@ impl Walker<'_> {
 
     /// Whether staying in some register across the current instruction saves `var` more than a
     /// move.
-    fn deserves_refuge(&mut self, var: Var, clobbers: Mask) -> bool {
-        let stake = &self.ahead.calls.stakes[var];
+    fn deserves_refuge(&mut self, var: Var, is_call: bool) -> bool {
+        let stake = &self.ahead.prospects[var].stake;
         // Surviving registers are for those chosen beforehand. Taking them from one another here
         // costs more than it saves, as the next merge undoes it.
-        if !stake.keeps && is_call(&self.job.bank, clobbers) {
+        if !stake.keeps && is_call {
             return false;
         }
         if !self.job.is_thorough() {
