@@ -157,6 +157,8 @@ pub(crate) struct Draft {
     pub groups: IndexVec<GroupId, Group>,
     /// The groups that open their nodes.
     pub tops: Vec<GroupId>,
+    /// The links whose groups need a block of their own.
+    pub detours: Vec<LinkId>,
     pub nodes: IndexVec<NodeId, NodeDraft>,
     pub links: IndexVec<LinkId, Maybe<GroupId>>,
     /// The operands that are in their variable's slot.
@@ -173,6 +175,7 @@ pub(crate) struct Mark {
     transfers: usize,
     stores: usize,
     tops: usize,
+    pub detours: usize,
     pub groups: usize,
     slot_operands: usize,
 }
@@ -225,6 +228,7 @@ impl Draft {
             transfers: self.transfers.len(),
             stores: self.stores.len(),
             tops: self.tops.len(),
+            detours: self.detours.len(),
             groups: self.groups.len(),
             slot_operands: self.slot_operands.len(),
         }
@@ -234,6 +238,7 @@ impl Draft {
         self.transfers.truncate(mark.transfers);
         self.stores.truncate(mark.stores);
         self.tops.truncate(mark.tops);
+        self.detours.truncate(mark.detours);
         self.groups.truncate(mark.groups);
         self.slot_operands.truncate(mark.slot_operands);
     }

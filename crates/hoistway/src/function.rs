@@ -55,11 +55,17 @@ pub(crate) struct InstRecord {
 }
 
 /// What is known of all the values that have been pushed.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 struct Census {
     classes: Classes,
-    /// One more than the highest number.
-    count: u32,
+    /// The highest [`Value::successor`].
+    highest: Value,
+}
+
+impl Default for Census {
+    fn default() -> Self {
+        Self { classes: Classes::default(), highest: Value::new(0, Class::Int) }
+    }
 }
 
 impl Census {
@@ -71,14 +77,13 @@ impl Census {
         items: impl IntoIterator<Item = T>,
         value: impl Fn(T) -> Value,
     ) -> (Span, Classes) {
-        let (start, mut classes, mut count) = (table.len(), Classes::default(), self.count);
+        let (start, mut classes, mut highest) = (table.len(), Classes::default(), self.highest);
         items.into_iter().for_each(|item| {
             classes = classes.union(value(item).classes());
-            // The reserved number wraps round to zero.
-            count = count.max((value(item).number() + 1) & Value::RESERVED_NUMBER);
+            highest = highest.max(value(item).successor());
             table.push(item);
         });
-        *self = Self { classes: self.classes.union(classes), count };
+        *self = Self { classes: self.classes.union(classes), highest };
         (Span::new(start, table.len()), classes)
     }
 }
@@ -251,7 +256,7 @@ impl Function {
     /// [`Value::RESERVED_NUMBER`] does not count.
     #[inline]
     pub fn value_count(&self) -> usize {
-        self.census.count as usize
+        self.census.highest.number() as usize
     }
 
     /// The number of edges.

@@ -35,6 +35,12 @@ impl Value {
         Class::from_bits(self.0 & 3)
     }
 
+    /// The value with the next number. The reserved number wraps round to zero.
+    #[inline]
+    pub(crate) const fn successor(self) -> Self {
+        Self(self.0.wrapping_add(4))
+    }
+
     /// The set that holds the value's class alone.
     #[inline]
     pub(crate) const fn classes(self) -> Classes {

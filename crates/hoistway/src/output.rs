@@ -17,6 +17,7 @@ pub(crate) struct Output {
     offsets: Vec<u32>,
     /// The number of positions at instructions, which rank before those on edges.
     first_edge: usize,
+    /// The number of all positions.
     ranks: usize,
     area: Area,
 }
@@ -89,17 +90,16 @@ impl Output {
     pub fn sort_edits(&mut self) {
         let Some(&filler) = self.unsorted.first() else { return self.allocation.edits.clear() };
         self.offsets.clear();
-        self.offsets.resize(self.ranks, 0);
-        self.unsorted
-            .iter()
-            .for_each(|edit| self.offsets[rank(edit.position, self.first_edge)] += 1);
+        self.offsets.resize(self.ranks.next_multiple_of(UNROLLED), 0);
+        let offsets = &mut self.offsets[..];
+        self.unsorted.iter().for_each(|edit| offsets[rank(edit.position, self.first_edge)] += 1);
         let mut total = 0;
-        for offset in &mut self.offsets {
-            total += core::mem::replace(offset, total);
+        for chunk in offsets.as_chunks_mut::<UNROLLED>().0 {
+            chunk.iter_mut().for_each(|offset| total += core::mem::replace(offset, total));
         }
         // What an earlier function left here is all overwritten.
         self.allocation.edits.resize(self.unsorted.len(), filler);
-        let (sorted, offsets) = (&mut self.allocation.edits[..], &mut self.offsets[..]);
+        let sorted = &mut self.allocation.edits[..];
         for edit in &self.unsorted {
             let offset = &mut offsets[rank(edit.position, self.first_edge)];
             sorted[*offset as usize] = *edit;
@@ -107,6 +107,9 @@ impl Output {
         }
     }
 }
+
+/// The offsets that are summed in one round of the loop.
+const UNROLLED: usize = 8;
 
 #[inline]
 fn rank(position: Position, first_edge: usize) -> usize {

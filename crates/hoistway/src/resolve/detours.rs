@@ -4,27 +4,46 @@
 //! branch instead, provided that they overwrite nothing that the branch or its other links need.
 
 use super::prune::Pruner;
-use crate::draft::{Draft, Place};
+use crate::draft::{Draft, Place, Transfer};
 use crate::graph::{LinkId, NodeId};
 use crate::job::Job;
 use crate::mask::{Mask, Reg};
 use crate::{Access, Location, Position, tuning};
 
 pub(super) fn avoid(job: &Job, pruner: &Pruner, locations: &[Location], draft: &mut Draft) {
-    for (source, node) in job.graph.nodes.iter_enumerated().filter(|(_, it)| it.outgoing.len() == 2)
-    {
-        let (first, second) =
-            (LinkId::from_raw(node.outgoing.start), LinkId::from_raw(node.outgoing.start + 1));
-        for (link, other) in [(first, second), (second, first)] {
-            if draft.links[link].get().is_some()
-                && job.graph.nodes[job.graph.links[link].target].merges
-                && let Some(read) = read_by_branch(job, locations, source)
-                && advance(job, link, other, read | pruner.live_before(job, draft, other), draft)
-            {
-                break;
-            }
+    for index in 0..draft.detours.len() {
+        let link = draft.detours[index];
+        let source = job.graph.links[link].source;
+        let links = job.graph.nodes[source].outgoing;
+        if links.len() != 2 {
+            continue;
+        }
+        let other = LinkId::from_raw(links.start + u32::from(link.raw() == links.start));
+        if pays(job, link, other, draft)
+            && let Some(read) = read_by_branch(job, locations, source)
+        {
+            advance(job, link, read | pruner.live_before(job, draft, other), draft);
         }
     }
+}
+
+/// Whether the jump of `link` costs more than its copies would on the way to `other`, whose own
+/// copies must not precede the branch.
+fn pays(job: &Job, link: LinkId, other: LinkId, draft: &Draft) -> bool {
+    let [Some(group), rival] = [link, other].map(|it| Some(&draft.groups[draft.links[it].get()?]))
+    else {
+        return false;
+    };
+    let count = draft.transfers_of(group).iter().filter(|it| group.performs(it)).count() as f32;
+    let (link, other) = (&job.graph.links[link], &job.graph.links[other]);
+    let jump = if link.goes_back() { tuning::BACK_JUMP } else { tuning::JUMP };
+    count > 0.0
+        && count * other.frequency <= link.frequency * jump
+        && rival.is_none_or(|rival| rival.position != before_branch(job, link.source))
+}
+
+fn before_branch(job: &Job, node: NodeId) -> Position {
+    Position::Before(job.function.terminator(job.graph.nodes[node].block))
 }
 
 /// The registers that the branch of `node` reads, unless it writes any.
@@ -44,26 +63,17 @@ fn read_by_branch(job: &Job, locations: &[Location], node: NodeId) -> Option<Mas
     (!job.function.has_clobbers(branch)).then_some(read)
 }
 
-/// Moves the copies of `link` before the branch, if that spares `needed` and pays.
-fn advance(job: &Job, link: LinkId, other: LinkId, needed: Mask, draft: &mut Draft) -> bool {
-    let Some(id) = draft.links[link].get() else { return false };
+/// Moves the copies of `link` before the branch, if that spares `needed`.
+fn advance(job: &Job, link: LinkId, needed: Mask, draft: &mut Draft) {
+    let Some(id) = draft.links[link].get() else { return };
     let group = &draft.groups[id];
-    let mut count = 0.0;
-    for transfer in draft.transfers_of(group).iter().filter(|it| group.performs(it)) {
-        // A variable's own slot is its alone while it lives. A parameter's may be in other use.
-        let is_harmless = match transfer.to.registers().first() {
-            Some(register) => !needed.contains(register),
-            None => transfer.to == Place::slot(transfer.var),
-        };
-        if !is_harmless {
-            return false;
-        }
-        count += 1.0;
-    }
-    let (link, other) = (&job.graph.links[link], &job.graph.links[other]);
-    let jump = if link.goes_back() { tuning::BACK_JUMP } else { tuning::JUMP };
-    if count == 0.0 || count * other.frequency > link.frequency * jump {
-        return false;
+    // A variable's own slot is its alone while it lives. A parameter's may be in other use.
+    let is_harmless = |transfer: &Transfer| match transfer.to.registers().first() {
+        Some(register) => !needed.contains(register),
+        None => transfer.to == Place::slot(transfer.var),
+    };
+    if !draft.transfers_of(group).iter().filter(|it| group.performs(it)).all(is_harmless) {
+        return;
     }
     // A pruned copy must not come back to life because the other link needs its destination.
     let live_after = group.live_after;
@@ -71,7 +81,6 @@ fn advance(job: &Job, link: LinkId, other: LinkId, needed: Mask, draft: &mut Dra
         transfer.is_cancelled |= !(transfer.to.registers() - live_after).is_empty();
     }
     let group = &mut draft.groups[id];
-    group.position = Position::Before(job.function.terminator(job.graph.nodes[link.source].block));
+    group.position = before_branch(job, job.graph.links[link].source);
     group.live_after |= needed;
-    true
 }

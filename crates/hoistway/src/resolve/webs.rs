@@ -25,6 +25,8 @@ struct Affinity {
 struct Member {
     /// Whether all the variable's conflicts are known.
     may_share: bool,
+    /// The parameter of its latest affinity.
+    partner: Maybe<Var>,
     /// For the representative of a family: the members whose intervals may still be open.
     active: Maybe<Var>,
     next_active: Maybe<Var>,
@@ -70,6 +72,8 @@ impl Webs {
         self.involved.iter().for_each(|index| self.order.push(Var::new(index)));
         grow(&mut self.members, count, Member::default());
         self.order.iter().for_each(|&var| self.members[var] = Member::default());
+        self.affinities.sort_unstable();
+        self.drop_rivals(job);
         self.sets.reset(count, self.order.iter().copied());
         for affinity in &self.affinities {
             let families =
@@ -82,7 +86,6 @@ impl Webs {
         }
         self.sets.reset(count, self.order.iter().copied());
         self.work_left = job.budget.slot_pairs;
-        self.affinities.sort_unstable();
         for index in 0..self.affinities.len() {
             self.merge(self.affinities[index].argument, self.affinities[index].parameter.id());
         }
@@ -102,6 +105,21 @@ impl Webs {
                 self.involved.insert(parameter.index());
             }
         }
+    }
+
+    /// An argument can share with one parameter of a node at most. Its affinities to the others
+    /// would only join their families, whose conflicts grow with the square of their size.
+    fn drop_rivals(&mut self, job: &Job) {
+        let node = |var: Var| job.stream.variables[var].node;
+        self.affinities.retain(|affinity| {
+            let (parameter, partner) =
+                (affinity.parameter.id(), &mut self.members[affinity.argument].partner);
+            partner
+                .get()
+                .is_none_or(|it| node(it) != node(parameter))
+                .then(|| partner.replace(parameter))
+                .is_some()
+        });
     }
 
     /// Records the earlier members of the family of `var` that are live at its definition. Returns

@@ -4,7 +4,7 @@
 use super::Walker;
 use super::state::Snapshot;
 use crate::draft::Mark;
-use crate::graph::{LoopId, Site};
+use crate::graph::LoopId;
 use crate::lookahead::Claim;
 use crate::stream::Var;
 use crate::tuning;
@@ -44,7 +44,7 @@ impl Walker<'_> {
         if self.attempts.made > tuning::ATTEMPTS || untidy.is_none() && self.attempts.made == 1 {
             return false;
         }
-        let cost = self.cost_since(mark, id);
+        let cost = self.cost_since(mark);
         let better = self.attempts.best.filter(|&(least, _)| least <= cost);
         self.attempts.best = better.or(Some((cost, entry)));
         self.attempts.next = match (untidy, better) {
@@ -65,7 +65,7 @@ impl Walker<'_> {
     }
 
     /// The estimated instructions that the copies since `mark` execute, jumps of detours included.
-    fn cost_since(&self, mark: Mark, id: LoopId) -> f32 {
+    fn cost_since(&self, mark: Mark) -> f32 {
         let (graph, draft) = (self.job.graph, &self.draft);
         let mut cost = 0.0;
         for group in &draft.groups.raw[mark.groups..] {
@@ -77,12 +77,8 @@ impl Walker<'_> {
                 };
             }
         }
-        let links = graph.incoming(graph.loops[id].header);
-        let detours = links.filter(|&link| {
-            draft.links[link].get().is_some()
-                && graph.site(self.job.function, link).0 == Site::Detour
-        });
-        cost + detours.map(|link| graph.links[link].frequency).sum::<f32>()
+        let detours = draft.detours[mark.detours..].iter();
+        cost + detours.map(|&link| graph.links[link].frequency).sum::<f32>()
     }
 
     /// Forgets the homes that the last walk of a loop gave its inner parameters.

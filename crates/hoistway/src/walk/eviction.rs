@@ -145,10 +145,14 @@ impl<'a> Walker<'a> {
 
     /// The time of the next call that is about as frequent as the current node, if one is in sight.
     fn next_call(&mut self) -> Time {
+        if self.horizon.0 == self.now {
+            return self.horizon.1;
+        }
         let claims = self.claims_ahead();
         let is_likely = |frequency| frequency >= self.frequency * tuning::LIKELY;
         let mut in_sight = claims.iter().take(tuning::CLAIMS * 4);
         let call = in_sight.find(|claim| claim.is_call && is_likely(claim.frequency));
-        call.map_or(Time::MAX, |claim| claim.time)
+        self.horizon = (self.now, call.map_or(Time::MAX, |claim| claim.time));
+        self.horizon.1
     }
 }

@@ -5,7 +5,7 @@ use super::state::{Delivery, Snapshot};
 use super::{Walk, Walker};
 use crate::draft::{Effects, Place, Transfer};
 use crate::graph::{LinkId, Site};
-use crate::ids::Maybe;
+use crate::ids::{Maybe, push_if};
 use crate::lookahead::Fate;
 use crate::mask::Mask;
 use crate::stream::Var;
@@ -83,6 +83,7 @@ impl Walker<'_> {
             let (site, position) = graph.site(self.job.function, id);
             let group = self.draft.close_group(position, link.frequency, Effects::default());
             self.draft.links[id] = group;
+            push_if(&mut self.draft.detours, id, site == Site::Detour);
             group.get().filter(|_| site == Site::Target).inspect(|&it| self.draft.put_on_top(it));
         }
     }

@@ -97,6 +97,8 @@ struct Walker<'a> {
     effects: Effects,
     /// The claims that were still ahead when they were last needed.
     claims: &'a [Claim],
+    /// A time at which the next call was looked for, and the answer.
+    horizon: (Time, Time),
     /// The node whose exit state the registers still have.
     resumes: Option<NodeId>,
     attempts: Attempts<'a>,
@@ -127,6 +129,7 @@ impl Walk {
             extent: job.graph.extent(Graph::BODY),
             effects: Effects::default(),
             claims: &ahead.claims.list,
+            horizon: (Time::MAX, Time::MAX),
             resumes: None,
             attempts: Attempts::default(),
         };
