@@ -173,19 +173,22 @@ impl Calls {
         }
     }
 
-    pub(super) fn finish(&mut self, job: &Job, prospects: &mut Prospects) {
+    /// Decides, once the sweep has found the `peak` of the pressure.
+    pub(super) fn finish(&mut self, job: &Job, peak: u32, prospects: &mut Prospects) {
         let bank = &job.bank;
         let (gratis, costly) = (bank.gratis.len() as usize, bank.allocatable - bank.gratis);
+        self.usable = bank.gratis;
+        if self.crossers.is_empty() && peak as usize <= gratis {
+            return;
+        }
         // A register helps wherever the pressure would take it or one beyond it.
-        let mut savings = core::mem::take(&mut self.savings).0;
+        let mut savings = self.savings.0;
+        for pressure in (gratis + 1..(peak as usize).min(Register::PER_CLASS)).rev() {
+            savings[pressure] += savings[pressure + 1];
+        }
         let savings = &mut savings[gratis + 1..];
-        let (within, beyond) = savings.split_at_mut(costly.len() as usize);
-        within.iter_mut().rfold(beyond.iter().sum(), |further: f32, saving| {
-            *saving += further;
-            *saving
-        });
-        self.take_seats(job, prospects, within);
-        self.usable = bank.gratis | worth_paying(job, costly, self.survivors, within);
+        self.take_seats(job, prospects, savings);
+        self.usable |= worth_paying(job, costly, self.survivors, savings);
         let seats = (self.usable & self.survivors).len();
         if seats > 0 {
             for &var in &self.crossers {

@@ -125,7 +125,8 @@ impl Lookahead {
             }
         }
         self.claims.finish();
-        self.calls.finish(job, &mut self.prospects);
+        let peak = self.loads.iter().map(|load| load.pressure).max().unwrap_or(0);
+        self.calls.finish(job, peak, &mut self.prospects);
     }
 
     /// Where the uses of `var` lie in [`Lookahead::uses`].

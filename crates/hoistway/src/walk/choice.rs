@@ -56,7 +56,7 @@ impl<'a> Walker<'a> {
     /// The reserved register among `free` that is due soonest after `var` dies, which leaves the
     /// others to longer lives. Failing that, and only if all are reserved, the one due first.
     fn borrow_reserved(&self, var: Var, free: Mask) -> Option<Reg> {
-        let (until, due) = (self.ahead.prospects[var].hint.until, &self.own.due);
+        let (until, due) = (self.ahead.prospects[var].hint.until, &self.scratch.due);
         let best =
             (free & self.reserved).min_by_key(|&register| due[register].wrapping_sub(until))?;
         (due[best] >= until || (free - self.reserved).is_empty()).then_some(best)

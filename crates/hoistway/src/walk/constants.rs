@@ -7,9 +7,9 @@ impl Walker<'_> {
     /// Gives a free register to each optional request whose input would otherwise need a store.
     #[cold]
     pub(super) fn seat_constants(&mut self, plan: &Plan) {
-        for index in 0..self.own.requests.list.len() {
-            let request = self.own.requests.list[index];
-            let open = self.own.requests.open(&request) & self.usable;
+        for index in 0..self.scratch.requests.list.len() {
+            let request = self.scratch.requests.list[index];
+            let open = self.scratch.requests.open(&request) & self.usable;
             let free = open - self.own.registers.occupied;
             if let Some(var) = request.input.filter(|&var| self.job.extras.is_recomputable(var))
                 && request.register.is_none()
@@ -18,7 +18,7 @@ impl Walker<'_> {
                 && !free.is_empty()
             {
                 let register = self.choose_for_reload(var, free);
-                self.own.requests.assign(index, register);
+                self.scratch.requests.assign(index, register);
             }
         }
     }

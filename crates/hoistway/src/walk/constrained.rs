@@ -102,7 +102,7 @@ impl Walker<'_> {
             return;
         }
         self.fetch(var, register, reason);
-        self.own.incoming[register] = var;
+        self.scratch.incoming[register] = var;
         plan.filled |= register.mask();
         let lasting = self.job.bank.allocatable - plan.written - plan.clobbers;
         plan.arrivals |= (register.mask() & lasting).only_if(!self.ends[index]);
@@ -137,7 +137,7 @@ impl Walker<'_> {
     #[inline(always)]
     fn apply_arrivals(&mut self, plan: &Plan) {
         let written = plan.written | plan.clobbers;
-        let (registers, contents) = (&mut self.own.registers, &self.own.incoming);
+        let (registers, contents) = (&mut self.own.registers, &self.scratch.incoming);
         let stored = plan.arrivals.matching(|register| registers.is_stored(contents[register]));
         registers.vacate(plan.filled | written | (registers.occupied - plan.kept));
         for register in plan.arrivals {

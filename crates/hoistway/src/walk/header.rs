@@ -34,7 +34,7 @@ impl Walker<'_> {
         self.reserved = state.occupied;
         for register in state.occupied {
             let var = self.own.album.holder(state, register);
-            self.own.due[register] = self.ahead.prospects[var].hint.refilled;
+            self.scratch.due[register] = self.ahead.prospects[var].hint.refilled;
             let memory = &mut self.own.memories[var];
             (memory.home, memory.settled_until) = (Some(register), self.job.graph.extent(id).1);
         }
@@ -51,7 +51,7 @@ impl Walker<'_> {
         let allowed = self.allowed_on_entry(header);
         let mut room =
             Room { spare: allowed.len(), survivors: (allowed & ahead.calls.survivors).len() };
-        self.own.wishes.clear();
+        self.scratch.wishes.clear();
         for candidate in ahead.loops.candidates(id) {
             let delivery = self.delivery_of(main, candidate.id());
             self.admit(id, candidate.id(), delivery, candidate.weight(), &mut room);
@@ -61,7 +61,7 @@ impl Walker<'_> {
         let passing = self.own.registers.occupied;
         for register in (passing & ahead.calls.survivors).chain(passing - ahead.calls.survivors) {
             let var = self.own.registers.holder(register);
-            if !self.own.wishes.iter().any(|wish| wish.var == var) {
+            if !self.scratch.wishes.iter().any(|wish| wish.var == var) {
                 let stores = if self.store_cost(var) > 0.0 { 2.0 } else { 1.0 };
                 self.admit(
                     id,
@@ -114,7 +114,7 @@ impl Walker<'_> {
             }
             false => Mask::ALL - profile.fixed,
         };
-        self.own.wishes.push(Wish { var, delivered, suitable, is_stored });
+        self.scratch.wishes.push(Wish { var, delivered, suitable, is_stored });
     }
 
     /// Joins the links into the header of the loop that just ended. Returns false if the loop is to
@@ -139,11 +139,11 @@ impl Walker<'_> {
         let graph = self.job.graph;
         let header = graph.links[link].target;
         self.resume(link);
-        self.own.wishes.clear();
+        self.scratch.wishes.clear();
         for var in self.job.stream.sections[header].parameters.ids() {
             let delivered = self.delivery_of(link, var).holders;
             if self.job.is_used(var) && !delivered.is_empty() {
-                self.own.wishes.push(Wish {
+                self.scratch.wishes.push(Wish {
                     var,
                     delivered,
                     suitable: Mask::ALL,

@@ -2,7 +2,7 @@
 //! target starts. Any two states can be joined this way, which is why every plan is only advice.
 
 use super::state::{Delivery, Snapshot};
-use super::{Walk, Walker};
+use super::{Tables, Walker};
 use crate::draft::{Effects, Place, Transfer};
 use crate::graph::{LinkId, Site};
 use crate::ids::{Maybe, push_if};
@@ -23,7 +23,7 @@ impl Walker<'_> {
         }
         let is_main = link.frequency >= graph.nodes[link.target].frequency * tuning::RIVAL;
         let is_undecided = graph.headed_by(link.target).is_none();
-        let Walk { registers, memories, deliveries, .. } = &mut self.own;
+        let Tables { registers, memories, deliveries, .. } = &mut self.own;
         let records = deliveries[span.range()].iter_mut().zip(&self.ahead.fates[span.range()]);
         let mut spent = Mask::EMPTY;
         for ((parameter, argument), (delivery, &fate)) in stream.bindings(graph, id).zip(records) {

@@ -35,7 +35,7 @@ impl Walker<'_> {
         let Some(main) = graph.hottest(graph.incoming(node)) else { return };
         let allowed = self.allowed_on_entry(node);
         self.resume(main);
-        self.own.wishes.clear();
+        self.scratch.wishes.clear();
         self.drop_dead(main);
         let parameters = self.job.stream.sections[node].parameters.ids();
         for (index, parameter) in parameters.enumerate() {
@@ -91,7 +91,7 @@ impl Walker<'_> {
         if tally.absent == 0.0 || self.pays_to_keep(parameter, tally, tally.unstored) {
             let onward = onward - self.own.registers.occupied;
             let delivered = if lead > 0.0 && !onward.is_empty() { onward } else { delivered };
-            self.own.wishes.push(Wish {
+            self.scratch.wishes.push(Wish {
                 var: parameter,
                 delivered,
                 suitable: Mask::ALL,
@@ -168,7 +168,7 @@ impl Walker<'_> {
 
     /// Puts the wishes into free registers of `allowed`: first those that can stay where they are.
     pub(super) fn grant_wishes(&mut self, node: NodeId, allowed: Mask) {
-        let mut wishes = core::mem::take(&mut self.own.wishes);
+        let mut wishes = core::mem::take(&mut self.scratch.wishes);
         wishes.retain(|wish| {
             let free = (allowed & wish.delivered & wish.suitable) - self.own.registers.occupied;
             free.first().map(|register| self.grant(node, wish, register)).is_none()
@@ -182,7 +182,7 @@ impl Walker<'_> {
                 self.grant(node, &wish, register);
             }
         }
-        self.own.wishes = wishes;
+        self.scratch.wishes = wishes;
     }
 
     fn grant(&mut self, node: NodeId, wish: &Wish, register: Reg) {

@@ -55,9 +55,9 @@ struct Memory {
     settled_until: Time,
 }
 
-/// The buffers of the walk.
+/// The tables that nearly every step reads.
 #[derive(Default)]
-pub(crate) struct Walk {
+struct Tables {
     registers: Registers,
     memories: IndexVec<Var, Memory>,
     album: Album,
@@ -66,6 +66,11 @@ pub(crate) struct Walk {
     exits: IndexVec<NodeId, Snapshot>,
     /// For each argument of each link.
     deliveries: Vec<Delivery>,
+}
+
+/// The buffers of the rarer steps.
+#[derive(Default)]
+struct Scratch {
     requests: Requests,
     /// The variable that the current instruction's parallel copy brings to each register it fills.
     incoming: PerReg<Var>,
@@ -74,11 +79,19 @@ pub(crate) struct Walk {
     wishes: Vec<Wish>,
 }
 
+/// The buffers of the walk.
+#[derive(Default)]
+pub(crate) struct Walk {
+    tables: Tables,
+    scratch: Scratch,
+}
+
 struct Walker<'a> {
     job: Job<'a>,
     ahead: &'a Lookahead,
-    /// The buffers are moved in for the walk, which saves an indirection on every access.
-    own: Walk,
+    /// These and the draft are moved in for the walk, which saves an indirection on every access.
+    own: Tables,
+    scratch: &'a mut Scratch,
     draft: Draft,
     mentions: &'a [Mention],
     ends: &'a [bool],
@@ -112,11 +125,12 @@ impl Walk {
         draft: &mut Draft,
         locations: &mut [Location],
     ) -> Result<(), Error> {
-        self.prepare(job, ahead, draft);
+        self.tables.prepare(job, ahead, draft);
         let mut walker = Walker {
             job: *job,
             ahead,
-            own: core::mem::take(self),
+            own: core::mem::take(&mut self.tables),
+            scratch: &mut self.scratch,
             draft: core::mem::take(draft),
             mentions: &job.stream.mentions,
             ends: &ahead.ends,
@@ -135,27 +149,29 @@ impl Walk {
         };
         let result = walker.run();
         walker.draft.usable = walker.usable;
-        (*self, *draft) = (walker.own, walker.draft);
+        (self.tables, *draft) = (walker.own, walker.draft);
         result
     }
 
     /// Sets `registers` to the state in which `node` starts. It may include dead variables.
     pub fn recall_entry(&self, node: NodeId, registers: &mut Registers) {
-        self.album.restore(self.entries[node], registers);
+        self.tables.album.restore(self.tables.entries[node], registers);
     }
 
     /// Sets `registers` to the state in which `link` starts, likewise.
     pub fn recall_exit(&self, job: &Job, link: LinkId, registers: &mut Registers) {
-        self.album.restore(self.exits[job.graph.links[link].source], registers);
+        self.tables.album.restore(self.tables.exits[job.graph.links[link].source], registers);
         for (&argument, delivery) in
-            job.stream.arguments(link).iter().zip(self.deliveries(job, link))
+            job.stream.arguments(link).iter().zip(self.tables.deliveries(job, link))
         {
             for register in delivery.holders - registers.occupied {
                 registers.put(register, argument, delivery.is_stored);
             }
         }
     }
+}
 
+impl Tables {
     #[inline]
     fn deliveries(&self, job: &Job, link: LinkId) -> &[Delivery] {
         &self.deliveries[job.stream.argument_span(link).range()]

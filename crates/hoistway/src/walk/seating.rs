@@ -13,20 +13,20 @@ impl Walker<'_> {
     pub(super) fn seat_requests(&mut self, step: &Step, plan: &mut Plan) -> Result<(), Error> {
         let (function, bank) = (self.job.function, self.job.bank);
         let mentions = &self.mentions[step.mentions().range()];
-        self.own.requests.collect(function, &bank, step.inst, mentions, self.locations)?;
+        self.scratch.requests.collect(function, &bank, step.inst, mentions, self.locations)?;
         self.assign_requests(step, plan)?;
         if !self.job.extras.is_empty() {
             self.seat_constants(plan);
         }
-        plan.written = self.own.requests.written;
+        plan.written = self.scratch.requests.written;
         for (index, position) in step.uses().range().zip(0..) {
-            let (mention, request) = self.own.requests.operands[position];
-            let Request { register, output, .. } = self.own.requests.list[request];
+            let (mention, request) = self.scratch.requests.operands[position];
+            let Request { register, output, .. } = self.scratch.requests.list[request];
             let is_copy = output.is_some() && !self.own.registers.of(mention.var).is_empty();
             let reason = if is_copy { Reason::Reuse } else { Reason::Operand };
             register.inspect(|&register| self.fetch_input(index, register, reason, plan));
         }
-        if self.own.requests.has_optional {
+        if self.scratch.requests.has_optional {
             self.assign_optional(plan);
         }
         self.record_seats(step, plan);
@@ -34,7 +34,7 @@ impl Walker<'_> {
     }
 
     fn record_seats(&mut self, step: &Step, plan: &mut Plan) {
-        let requests = &self.own.requests;
+        let requests = &self.scratch.requests;
         (plan.early, plan.written) = (requests.early.taken, requests.written);
         for (position, &(mention, request)) in requests.operands.iter().enumerate() {
             let location = &mut self.locations[mention.operand as usize];
@@ -54,8 +54,8 @@ impl Walker<'_> {
         let mut last_rank = 0;
         let mut round = 0;
         while round <= last_rank {
-            for index in 0..self.own.requests.list.len() {
-                let request = &self.own.requests.list[index];
+            for index in 0..self.scratch.requests.list.len() {
+                let request = &self.scratch.requests.list[index];
                 if request.takes_slot || request.register.is_some() {
                     continue;
                 }
@@ -64,19 +64,19 @@ impl Walker<'_> {
                 if rank > round {
                     continue;
                 }
-                let open = self.own.requests.open(request);
+                let open = self.scratch.requests.open(request);
                 match open.first() {
-                    None => self.own.requests.force(step.inst, index)?,
-                    Some(only) if !open.has_several() => self.own.requests.assign(index, only),
+                    None => self.scratch.requests.force(step.inst, index)?,
+                    Some(only) if !open.has_several() => self.scratch.requests.assign(index, only),
                     Some(_) => {
                         let register = self.pick(&{ *request }, open, plan);
-                        self.own.requests.assign(index, register);
+                        self.scratch.requests.assign(index, register);
                     }
                 }
             }
             round += 1;
         }
-        let requests = &self.own.requests;
+        let requests = &self.scratch.requests;
         self.usable |= (requests.early.taken | requests.late.taken) & self.job.bank.allocatable;
         Ok(())
     }
@@ -104,7 +104,7 @@ impl Walker<'_> {
 
     fn pick(&mut self, request: &Request, open: Mask, plan: &Plan) -> Reg {
         let promised =
-            request.input.map_or(Mask::EMPTY, |var| self.own.requests.early.serving(var));
+            request.input.map_or(Mask::EMPTY, |var| self.scratch.requests.early.serving(var));
         let shareable = if request.output.is_some() { Mask::EMPTY } else { promised };
         if let Some(register) =
             (open & self.in_place(request, plan)).first().or((open & shareable).first())
@@ -114,7 +114,7 @@ impl Walker<'_> {
         let open = open.prefer(self.usable);
         // What a clobber overwrites must go anyway, so its register is as good as free.
         let mut free = open - (plan.kept - plan.clobbers);
-        free = free.avoid(self.own.requests.early.taken - self.dying_inputs(plan));
+        free = free.avoid(self.scratch.requests.early.taken - self.dying_inputs(plan));
         if free.is_empty() {
             return self.victim(open);
         }
@@ -130,7 +130,7 @@ impl Walker<'_> {
 
     /// The registers of the inputs that will be read from memory if they lose them.
     fn optional_inputs(&self) -> Mask {
-        let optional = self.own.requests.list.iter().filter(|request| request.takes_slot);
+        let optional = self.scratch.requests.list.iter().filter(|request| request.takes_slot);
         let inputs = optional.filter_map(|request| request.input);
         inputs.fold(Mask::EMPTY, |all, var| all | self.own.registers.of(var))
     }
@@ -142,12 +142,12 @@ impl Walker<'_> {
 
     /// Gives the requests that can do with a slot a register, where one costs nothing.
     fn assign_optional(&mut self, plan: &Plan) {
-        for index in 0..self.own.requests.list.len() {
-            let request = self.own.requests.list[index];
+        for index in 0..self.scratch.requests.list.len() {
+            let request = self.scratch.requests.list[index];
             if !request.takes_slot || request.register.is_some() {
                 continue;
             }
-            let open = self.own.requests.open(&request) & self.usable;
+            let open = self.scratch.requests.open(&request) & self.usable;
             let register = match (request.input, request.output) {
                 // An unwinder can only read a late operand of a call from memory.
                 (Some(_), _) if request.is_late() && !plan.clobbers.is_empty() => None,
@@ -159,7 +159,7 @@ impl Walker<'_> {
                 (None, None) => None,
             };
             match (register, request.input) {
-                (Some(register), _) => self.own.requests.assign(index, register),
+                (Some(register), _) => self.scratch.requests.assign(index, register),
                 (None, Some(input)) => self.store(input, Reason::Operand),
                 (None, None) => {}
             }

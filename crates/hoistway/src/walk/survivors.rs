@@ -18,7 +18,7 @@ impl Walker<'_> {
         for register in lost {
             let var = self.own.registers.holder(register);
             let holders = self.own.registers.of(var);
-            let arrives = |register| self.own.incoming[register] == var;
+            let arrives = |register| self.scratch.incoming[register] == var;
             if holders.first() != Some(register)
                 || !(holders - lost).is_empty()
                 || !plan.arrivals.matching(arrives).is_empty()
@@ -32,7 +32,7 @@ impl Walker<'_> {
             }
             let refuge = self.choose_for_reload(var, free);
             self.fetch(var, refuge, Reason::Displaced);
-            self.own.incoming[refuge] = var;
+            self.scratch.incoming[refuge] = var;
             plan.filled |= refuge.mask();
             plan.arrivals |= refuge.mask();
         }
