@@ -45,6 +45,7 @@ pub struct Allocator {
     labels: Labels,
     unreachable: Unreachable,
     output: Output,
+    ran_out: bool,
     #[cfg(feature = "chaos")]
     chaos: Option<u64>,
 }
@@ -63,6 +64,7 @@ impl Allocator {
     ) -> Result<&Allocation, Error> {
         self.survey.run(function, machine)?;
         self.graph.build(function, &self.survey);
+        self.ran_out = false;
         self.stream.prepare();
         self.output.prepare(function);
         for class in function.classes() {
@@ -71,6 +73,12 @@ impl Allocator {
         self.output.sort_edits();
         labels::tidy(&mut self.output.allocation.label_ranges);
         Ok(&self.output.allocation)
+    }
+
+    /// Whether an analysis of the last function went past its work budget. That keeps the time
+    /// linear and the result right, but may cost copies, slots or debug locations.
+    pub fn exceeded_budget(&self) -> bool {
+        self.ran_out
     }
 
     /// For tests: with a seed, replaces all hints and plans by noise and cuts the work budgets. The
@@ -116,9 +124,11 @@ impl Allocator {
         }
         walk.run(&job, lookahead, draft, &mut output.allocation.locations)?;
         resolver.run(&job, lookahead, draft, output)?;
+        self.ran_out |= !liveness.is_exact || lookahead.ran_out() || resolver.ran_out;
         if !function.labels().is_empty() {
             self.labels
                 .trace(&Record { job: &job, ahead: lookahead, walk, draft, resolver }, output);
+            self.ran_out |= self.labels.work.ran_out;
         }
         self.unreachable.place(function, machine, graph, &bank, output)
     }

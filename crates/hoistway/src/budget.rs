@@ -4,6 +4,29 @@
 use crate::graph::Graph;
 use crate::{Function, tuning};
 
+/// What is left of one budget.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Allowance {
+    left: usize,
+    /// Whether some work was refused.
+    pub ran_out: bool,
+}
+
+impl Allowance {
+    pub fn new(work: usize) -> Self {
+        Self { left: work, ran_out: false }
+    }
+
+    /// Takes `work` out of what is left, if it is there.
+    #[inline]
+    pub fn spend(&mut self, work: usize) -> bool {
+        let left = self.left.checked_sub(work);
+        self.left = left.unwrap_or(0);
+        self.ran_out |= left.is_none();
+        left.is_some()
+    }
+}
+
 #[derive(Clone, Copy)]
 pub(crate) struct Budget {
     /// The variables that can have exact liveness at once.
@@ -16,6 +39,8 @@ pub(crate) struct Budget {
     pub slot_pairs: usize,
     /// The repeated visits to nodes in which register liveness must settle.
     pub revisits: usize,
+    /// The nodes, links, steps and copies that may be searched for invariants to hoist.
+    pub hoisting: usize,
     /// The labelled variables in slots that may be followed into nodes.
     pub label_visits: usize,
 }
@@ -31,6 +56,7 @@ impl Budget {
             loop_uses: size.saturating_mul(tuning::LOOP_WORK),
             slot_pairs: size.saturating_mul(tuning::WEB_WORK),
             revisits: graph.nodes.len().saturating_mul(tuning::PRUNING_SWEEPS),
+            hoisting: size.saturating_mul(tuning::LOOP_WORK),
             label_visits: instructions.saturating_mul(tuning::LABEL_WORK),
         }
     }
@@ -39,8 +65,10 @@ impl Budget {
     #[cfg(feature = "chaos")]
     pub fn starved(mut self, seed: u64) -> Self {
         let mut random = fastrand::Rng::with_seed(!seed);
-        let Self { columns, crossings, loop_uses, slot_pairs, revisits, label_visits } = &mut self;
-        for budget in [columns, crossings, loop_uses, slot_pairs, revisits, label_visits] {
+        let Self { columns, crossings, loop_uses, slot_pairs, revisits, hoisting, label_visits } =
+            &mut self;
+        for budget in [columns, crossings, loop_uses, slot_pairs, revisits, hoisting, label_visits]
+        {
             if random.bool() {
                 *budget = random.usize(..8);
             }

@@ -145,6 +145,8 @@ impl Group {
 #[derive(Clone, Copy, Default)]
 pub(crate) struct NodeDraft {
     pub groups: Span,
+    /// The registers that hold a variable as the node starts, even if nothing reads them.
+    pub held: Mask,
     /// The instructions after the last group.
     pub tail: Effects,
 }
@@ -152,6 +154,8 @@ pub(crate) struct NodeDraft {
 #[derive(Default)]
 pub(crate) struct Draft {
     pub transfers: Vec<Transfer>,
+    /// The number of transfers that belong to a group.
+    grouped: usize,
     /// The index and the frequency of each transfer that was made to write a slot.
     pub stores: Vec<(u32, f32)>,
     pub groups: IndexVec<GroupId, Group>,
@@ -203,8 +207,8 @@ impl Draft {
         frequency: f32,
         before: Effects,
     ) -> Maybe<GroupId> {
-        let start = self.groups.last().map_or(0, |group| group.transfers.end as usize);
-        let transfers = Span::new(start, self.transfers.len());
+        let transfers = Span::new(self.grouped, self.transfers.len());
+        self.grouped = self.transfers.len();
         if transfers.is_empty() {
             return Maybe::NONE;
         }
@@ -236,6 +240,7 @@ impl Draft {
 
     pub fn rewind(&mut self, mark: Mark) {
         self.transfers.truncate(mark.transfers);
+        self.grouped = mark.transfers;
         self.stores.truncate(mark.stores);
         self.tops.truncate(mark.tops);
         self.detours.truncate(mark.detours);

@@ -394,10 +394,13 @@ impl Function {
     /// The registers that `inst` overwrites besides its defs.
     #[inline]
     pub fn clobbers(&self, inst: Inst) -> RegisterSet {
-        match self.has_clobbers(inst) {
-            true => self.clobbers[self.instructions[inst].earlier_clobbers as usize],
-            false => RegisterSet::EMPTY,
-        }
+        self.clobber_set(inst).copied().unwrap_or(RegisterSet::EMPTY)
+    }
+
+    #[inline]
+    pub(crate) fn clobber_set(&self, inst: Inst) -> Option<&RegisterSet> {
+        let index = self.instructions[inst].earlier_clobbers as usize;
+        self.has_clobbers(inst).then(|| &self.clobbers[index])
     }
 
     /// The recorded register sets, indexed by the number in a [`Subset`].

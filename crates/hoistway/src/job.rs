@@ -3,11 +3,12 @@
 use crate::bank::Bank;
 use crate::budget::Budget;
 use crate::extras::Extras;
-use crate::graph::{Graph, NodeId};
+use crate::graph::{Graph, LinkId, NodeId, Site};
 use crate::liveness::{Liveness, Row};
+use crate::mask::{Mask, Reg};
 use crate::stream::{Stream, Var};
 use crate::survey::Survey;
-use crate::{Effort, Function, Machine};
+use crate::{Effort, Function, Inst, Machine, tuning};
 
 /// One register class of one function.
 #[derive(Clone, Copy)]
@@ -39,6 +40,28 @@ impl<'a> Job<'a> {
     #[inline]
     pub fn outlives(&self, var: Var, node: NodeId) -> bool {
         self.row(node).outlives(var)
+    }
+
+    /// The registers that `inst` overwrites besides its defs.
+    #[inline(always)]
+    pub fn clobbers(&self, inst: Inst) -> Mask {
+        Mask(self.function.clobber_set(inst).map_or(0, |set| set.mask(self.bank.class)))
+    }
+
+    /// The registers that are overwritten between the copies of `link` and its target, as those may
+    /// have to precede a jump with clobbers.
+    pub fn clobbers_after_copies(&self, link: LinkId) -> Mask {
+        let jump = self.function.terminator(self.graph.nodes[self.graph.links[link].source].block);
+        let clobbers = self.clobbers(jump);
+        clobbers
+            .only_if(!clobbers.is_empty() && self.graph.site(self.function, link).0 == Site::Source)
+    }
+
+    /// What the first use of `register` counts for.
+    #[inline]
+    pub fn first_use_cost(&self, register: Reg) -> f32 {
+        let cost = self.machine.first_use_cost[register.in_class(self.bank.class).index()];
+        f32::from(cost) * tuning::FIRST_USE
     }
 
     /// Whether to spend time on the analyses that only improve the code.

@@ -11,6 +11,7 @@ use alloc::vec::Vec;
 
 use index_vec::IndexVec;
 
+use crate::budget::Allowance;
 use crate::draft::{Draft, Group, Place};
 use crate::graph::{LinkId, NodeId, Site};
 use crate::ids::reset;
@@ -55,7 +56,7 @@ pub(crate) struct Labels {
     followed: Vec<Var>,
     /// The variables whose places may have changed.
     touched: Vec<Var>,
-    work_left: usize,
+    pub work: Allowance,
 }
 
 /// The finished phases that the replay reads.
@@ -85,7 +86,7 @@ impl Labels {
         self.registers.prepare(stream.variables.len());
         self.stays.clear();
         self.in_memory.clear();
-        self.work_left = record.job.budget.label_visits;
+        self.work = Allowance::new(record.job.budget.label_visits);
         Replay { record, own: self, output }.run();
 
         self.stays.retain(|stay| stay.start < stay.end);
@@ -234,9 +235,8 @@ impl<'a> Replay<'a> {
 
     fn revive_live_in(&mut self, node: NodeId) {
         let job = self.record.job;
-        match self.own.work_left.checked_sub(self.own.in_memory.len()) {
-            Some(left) => self.own.work_left = left,
-            None => self.own.in_memory.clear(),
+        if !self.own.work.spend(self.own.in_memory.len()) {
+            self.own.in_memory.clear();
         }
         for index in 0..self.own.in_memory.len() {
             if job.is_live_in(self.own.in_memory[index], node) {
@@ -304,7 +304,7 @@ impl<'a> Replay<'a> {
 
     fn replay_step(&mut self, step: &Step) {
         let Record { job, ahead, .. } = *self.record;
-        let clobbers = Mask(job.function.clobbers(step.inst).mask(job.bank.class));
+        let clobbers = job.clobbers(step.inst);
         self.touch(clobbers);
         self.own.registers.vacate(clobbers);
         for index in step.mentions().range() {

@@ -52,7 +52,7 @@ pub(crate) struct Liveness {
     /// The words in a row.
     width: usize,
     /// Whether every variable that outlives its node has a column.
-    is_exact: bool,
+    pub is_exact: bool,
 }
 
 impl Liveness {

@@ -63,6 +63,8 @@ pub const FIRST_USE: f32 = 1.3;
 pub const PRESSURE_SAVING: f32 = 1.0;
 /// What it saves besides at each instruction that needs it. Long ciphers depend on this.
 pub const CROWDED: f32 = 0.07;
+/// The share of a reload that hoisting saves, as a move may have to stay.
+pub const HOISTED: f32 = 0.5;
 /// The least weight of an argument whose parameter is only passed on.
 pub const IDLE_PARAMETER: f32 = 0.02;
 /// The distance of a use after the loop, beyond any within it.

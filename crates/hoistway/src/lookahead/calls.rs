@@ -10,10 +10,11 @@ use alloc::vec::Vec;
 use index_vec::IndexVec;
 
 use super::{Prospect, Prospects};
+use crate::budget::Allowance;
 use crate::graph::NodeId;
 use crate::ids::{Maybe, Ranked, id, push_if};
 use crate::job::Job;
-use crate::mask::{Mask, Reg};
+use crate::mask::Mask;
 use crate::stream::{Step, Var};
 use crate::{Register, tuning};
 
@@ -83,7 +84,7 @@ pub(crate) struct Calls {
     /// In a node whose calls are followed: the live variables, and some whose defs were passed.
     live: Vec<Var>,
     follows_node: bool,
-    work_left: usize,
+    pub(super) work: Allowance,
     frequency: f32,
     /// The frequency of the innermost loop's header.
     ceiling: f32,
@@ -93,7 +94,7 @@ impl Calls {
     pub(super) fn prepare(&mut self, job: &Job) {
         (self.survivors, self.survivors_frequency) = (Mask::EMPTY, 0.0);
         self.savings = Savings::default();
-        self.work_left = job.budget.crossings;
+        self.work = Allowance::new(job.budget.crossings);
         self.seats.clear();
         self.crossings.clear();
         self.crossers.clear();
@@ -108,20 +109,15 @@ impl Calls {
         live_out: impl Iterator<Item = Var>,
     ) {
         let node = &job.graph.nodes[id];
-        self.follows_node =
-            job.is_thorough() && job.survey.blocks[node.block].calls && self.spend(pressure);
+        self.follows_node = job.is_thorough()
+            && job.survey.blocks[node.block].calls
+            && self.work.spend(pressure as usize);
         self.live.clear();
         if self.follows_node {
             self.live.extend(live_out);
             self.frequency = node.frequency;
             self.ceiling = job.graph.nodes[job.graph.loops[node.innermost].header].frequency;
         }
-    }
-
-    /// Takes the work for `variables` out of the budget, if it is there.
-    #[inline]
-    fn spend(&mut self, variables: u32) -> bool {
-        self.work_left.checked_sub(variables as usize).map(|left| self.work_left = left).is_some()
     }
 
     /// Notes that `var` is live before the current point, and whether that is news.
@@ -147,7 +143,7 @@ impl Calls {
         pressure: u32,
         prospects: &mut Prospects,
     ) {
-        if !self.follows_node || !self.spend(pressure) {
+        if !self.follows_node || !self.work.spend(pressure as usize) {
             return;
         }
         let (frequency, survivors) = (self.frequency, job.bank.allocatable - claimed);
@@ -241,11 +237,10 @@ fn mark_forebears(prospects: &mut Prospects) {
 
 /// The first few of `costly`, survivors first, that together save the most over their cost.
 fn worth_paying(job: &Job, costly: Mask, survivors: Mask, savings: &[f32]) -> Mask {
-    let cost = |it: Reg| f32::from(job.machine.first_use_cost[it.in_class(job.bank.class).index()]);
     let (mut chosen, mut best, mut taken, mut gain) = (Mask::EMPTY, 0.0, Mask::EMPTY, 0.0);
     for (register, saving) in (costly & survivors).chain(costly - survivors).zip(savings) {
         taken |= register.mask();
-        gain += saving - cost(register) * tuning::FIRST_USE;
+        gain += saving - job.first_use_cost(register);
         if gain > best {
             (chosen, best) = (taken, gain);
         }

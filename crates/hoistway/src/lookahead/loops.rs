@@ -5,6 +5,7 @@ use alloc::vec::Vec;
 use index_vec::IndexVec;
 
 use super::{Load, Lookahead};
+use crate::budget::Allowance;
 use crate::graph::LoopId;
 use crate::ids::{Ranked, Span, reset};
 use crate::job::Job;
@@ -34,7 +35,7 @@ pub(crate) struct Loops {
     pub(super) candidates: Vec<Candidate>,
     crowding: Vec<f32>,
     /// What remains of the budget for looking at variables and their uses.
-    pub(super) work_left: usize,
+    pub(super) work: Allowance,
 }
 
 impl Loops {
@@ -42,7 +43,7 @@ impl Loops {
         reset(&mut self.profiles, job.graph.loops.len(), Profile::default());
         self.candidates.clear();
         self.crowding.clear();
-        self.work_left = job.budget.loop_uses;
+        self.work = Allowance::new(job.budget.loop_uses);
     }
 
     /// The heaviest candidates of a loop, heaviest first.
@@ -66,7 +67,7 @@ impl Lookahead {
         let parameters = job.stream.sections[header].parameters.ids();
         parameters.for_each(|var| self.weigh(job, id, var, profile.calls));
         for column in job.row(header).live_in() {
-            if self.loops.work_left == 0 {
+            if !self.loops.work.spend(1) {
                 break;
             }
             self.weigh(job, id, self.owners[column], profile.calls);
@@ -115,13 +116,9 @@ impl Lookahead {
     fn weigh(&mut self, job: &Job, id: LoopId, var: Var, calls: f32) {
         let (_, end) = job.graph.extent(id);
         let iterations = job.graph.nodes[job.graph.loops[id].header].frequency;
-        let uses = self.uses_of(var).iter().take_while(|next| next.time <= end);
-        let (mut weight, mut work) = (0.0, 1);
-        for next in uses.take(self.loops.work_left.max(1)) {
-            weight += next.weight.min(iterations);
-            work += 1;
-        }
-        self.loops.work_left = self.loops.work_left.saturating_sub(work);
+        let (uses, work) = (&self.uses[self.use_span(var).range()], &mut self.loops.work);
+        let uses = uses.iter().take_while(|next| next.time <= end && work.spend(1));
+        let weight = uses.fold(0.0, |weight, next| weight + next.weight.min(iterations));
         if weight > 0.0 {
             self.loops.candidates.push(Candidate::new(weight, var));
             self.prospects[var].stake.note_loop(calls.min(weight));

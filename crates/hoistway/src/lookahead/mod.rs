@@ -129,6 +129,10 @@ impl Lookahead {
         self.calls.finish(job, peak, &mut self.prospects);
     }
 
+    pub fn ran_out(&self) -> bool {
+        self.calls.work.ran_out || self.loops.work.ran_out
+    }
+
     /// Where the uses of `var` lie in [`Lookahead::uses`].
     #[inline]
     pub fn use_span(&self, var: Var) -> Span {
@@ -246,7 +250,7 @@ impl Lookahead {
         };
         let registers = |span: Span| span.range().filter_map(fixed).collect::<Mask>();
         let (inputs, outputs) = (registers(step.uses()), registers(step.defs()));
-        let clobbers = Mask(job.function.clobbers(step.inst).mask(job.bank.class));
+        let clobbers = job.clobbers(step.inst);
         let (claimed, is_call) = (inputs | outputs | clobbers, job.bank.is_call(clobbers));
         for index in step.defs().range() {
             self.record_def(here, index, time);

@@ -6,10 +6,12 @@
 //! - Cost: linear in the draft, with budgets where that would not hold.
 
 mod detours;
+mod hoist;
 mod overlap;
 mod pads;
 mod prune;
 mod recompute;
+mod redirect;
 mod sequence;
 mod slots;
 mod stores;
@@ -24,6 +26,7 @@ use crate::mask::Mask;
 use crate::output::Output;
 use crate::stream::Var;
 use crate::{Action, Edit, Error, Position, Reason};
+use hoist::Hoister;
 use overlap::Overlap;
 use pads::Pads;
 use prune::Pruner;
@@ -36,11 +39,14 @@ use webs::Webs;
 
 #[derive(Default)]
 pub(crate) struct Resolver {
+    /// Whether some step went past its budget.
+    pub ran_out: bool,
     recomputer: Recomputer,
     pads: Pads,
     webs: Webs,
     stores: Stores,
     pruner: Pruner,
+    hoister: Hoister,
     slots: Slots,
     verbatim: Verbatim,
     sequencer: Sequencer,
@@ -55,6 +61,7 @@ impl Resolver {
         output: &mut Output,
     ) -> Result<(), Error> {
         self.pads.clear();
+        self.ran_out = false;
         if !job.extras.is_empty() {
             self.pads.prepare(job, ahead, draft)?;
             self.recomputer.run(job, draft);
@@ -68,11 +75,15 @@ impl Resolver {
         self.webs.join(&Overlap { job, ahead, draft });
         self.stores.place(job, &mut self.webs, draft);
         self.pruner.run(job, &self.stores, draft);
+        if self.hoister.run(job, &self.pruner, &mut output.allocation.locations, draft) {
+            self.pruner.run(job, &self.stores, draft);
+        }
         self.pads.protect(job, &self.pruner, &output.allocation.locations, draft);
         if job.is_thorough() {
             detours::avoid(job, &self.pruner, &output.allocation.locations, draft);
         }
         self.slots.assign(&Overlap { job, ahead, draft }, &mut self.webs, &self.stores, &self.pads);
+        self.ran_out = self.webs.ran_out() || self.pruner.gave_up || self.hoister.work.ran_out;
         output.open_area(job.machine, job.bank.class);
         self.emit(job, draft, output)?;
         output.close_area(self.slots.count + self.sequencer.temporaries)

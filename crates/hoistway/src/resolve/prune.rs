@@ -15,6 +15,8 @@ use crate::mask::Mask;
 #[derive(Default)]
 pub(super) struct Pruner {
     pub live_in: IndexVec<NodeId, Mask>,
+    /// Whether the budget ran out.
+    pub gave_up: bool,
 }
 
 impl Pruner {
@@ -27,7 +29,8 @@ impl Pruner {
                 self.live_in[variable.node] |= register.mask();
             }
         }
-        if !self.solve(job, draft) {
+        self.gave_up = !self.solve(job, draft);
+        if self.gave_up {
             // With every register live at every header, one more sweep is final, and safe.
             graph.loops.iter().skip(1).for_each(|it| self.live_in[it.header] = Mask::ALL);
             self.solve(job, draft);

@@ -6,6 +6,7 @@ use alloc::vec::Vec;
 use index_vec::IndexVec;
 
 use super::overlap::Overlap;
+use crate::budget::Allowance;
 use crate::draft::{Draft, Transfer};
 use crate::ids::{Maybe, Ranked, grow, id};
 use crate::job::Job;
@@ -48,7 +49,8 @@ pub(super) struct Webs {
     sets: Sets<Var>,
     members: IndexVec<Var, Member>,
     conflicts: IndexVec<ConflictId, (Var, Maybe<ConflictId>)>,
-    work_left: usize,
+    searching: Allowance,
+    merging: Allowance,
 }
 
 impl Webs {
@@ -58,15 +60,19 @@ impl Webs {
         if self.involved.contains(var.index()) { self.sets.find(var) } else { var }
     }
 
+    pub fn ran_out(&self) -> bool {
+        self.searching.ran_out || self.merging.ran_out
+    }
+
     pub fn join(&mut self, overlap: &Overlap) {
         let Overlap { job, draft, .. } = *overlap;
         let count = job.stream.variables.len();
+        [self.searching, self.merging] = [Allowance::new(job.budget.slot_pairs); 2];
         self.involved.reset(count);
         self.collect_affinities(job, draft);
         if self.affinities.is_empty() {
             return;
         }
-        self.work_left = job.budget.slot_pairs;
         self.conflicts.clear();
         self.order.clear();
         self.involved.iter().for_each(|index| self.order.push(Var::new(index)));
@@ -85,7 +91,6 @@ impl Webs {
             self.members[var].may_share = self.find_conflicts(overlap, var);
         }
         self.sets.reset(count, self.order.iter().copied());
-        self.work_left = job.budget.slot_pairs;
         for index in 0..self.affinities.len() {
             self.merge(self.affinities[index].argument, self.affinities[index].parameter.id());
         }
@@ -130,8 +135,9 @@ impl Webs {
         let mut rest = self.members[family].active;
         let mut previous: Option<Var> = None;
         while let Some(other) = rest.get() {
-            let Some(work_left) = self.work_left.checked_sub(1) else { return false };
-            self.work_left = work_left;
+            if !self.searching.spend(1) {
+                return false;
+            }
             rest = self.members[other].next_active;
             if job.stream.variables[other].end + 1 >= job.stream.variables[var].defined {
                 if overlap.is_live_at(other, var) {
@@ -167,10 +173,9 @@ impl Webs {
         }
         let Member { conflicts, last_conflict, conflict_count, .. } = self.members[small];
         for conflict in conflicts.chain(|conflict| self.conflicts[conflict].1) {
-            if self.work_left == 0 || self.sets.find(self.conflicts[conflict].0) == large {
+            if !self.merging.spend(1) || self.sets.find(self.conflicts[conflict].0) == large {
                 return;
             }
-            self.work_left -= 1;
         }
         self.sets.attach(small, large);
         // The larger list is not empty if the smaller is not, so its last entry stays the last.

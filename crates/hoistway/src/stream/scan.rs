@@ -1,5 +1,7 @@
 //! Fills a [`Stream`], and checks on the way that the function is in SSA form.
 
+use alloc::collections::BTreeSet;
+
 use super::{Mention, Section, Shape, Step, Stream, Var, Variable};
 use crate::bank::Bank;
 use crate::function::InstRecord;
@@ -140,7 +142,7 @@ impl Stream {
         step: &mut Step,
     ) -> Result<(), Error> {
         let (inst, time) = (step.inst, step.time);
-        let mut is_fixed = true;
+        let (mut is_fixed, mut repeats) = (true, false);
         let operands = scope.operands[record.operands.range()].iter().zip(record.operands.start..);
         for (operand, index) in operands.filter(|(it, _)| it.value.is_in(scope.class)) {
             let is_def = operand.access == Access::Def;
@@ -149,14 +151,17 @@ impl Stream {
                 & !operand.is_reserved();
             if is_def && !operand.is_reserved() {
                 let defined = self.define(scope, operand.value, time + tick(operand), time + 1);
-                is_fixed &= defined.is_ok();
+                repeats |= defined.is_err();
                 let var =
                     defined.or_else(|var| self.repeat(scope.function, var, operand, inst, time))?;
                 self.mentions.push(Mention { var, operand: index });
             }
         }
+        if repeats {
+            check_repeats(scope.function.operands(inst), inst)?;
+        }
         step.end = self.mentions.len() as u32;
-        step.shape = match is_fixed {
+        step.shape = match is_fixed && !repeats {
             true if step.mentions().is_empty() => Shape::Clobbers,
             true => Shape::Fixed,
             false => Shape::Constrained,
@@ -206,12 +211,6 @@ impl Stream {
         if !function.allow_repeated_defs || variable.defined < time {
             return Err(Error::Redefined { value: operand.value, inst });
         }
-        let mut others = function.operands(inst).iter();
-        if (is_reuse(operand) || avoids_inputs(operand))
-            && others.any(|other| contradict(operand, other) || contradict(other, operand))
-        {
-            return Err(Error::Redefined { value: operand.value, inst });
-        }
         variable.defined = variable.defined.min(time + tick(operand));
         Ok(var)
     }
@@ -236,15 +235,13 @@ fn tick(operand: &Operand) -> Time {
     Time::from(operand.timing == Timing::Late)
 }
 
-fn is_reuse(operand: &Operand) -> bool {
-    matches!(operand.constraint, Constraint::Reuse(_))
-}
-
-fn avoids_inputs(operand: &Operand) -> bool {
-    operand.access == Access::Def && operand.timing == Timing::Early && !is_reuse(operand)
-}
-
-/// Whether two defs of one value ask both for an input's location and for none of the inputs'.
-fn contradict(first: &Operand, second: &Operand) -> bool {
-    first.value == second.value && is_reuse(first) && avoids_inputs(second)
+/// Fails if the defs of one value ask both for an input's location and for none of the inputs'.
+#[cold]
+fn check_repeats(operands: &[Operand], inst: Inst) -> Result<(), Error> {
+    let is_reuse = |operand: &&Operand| matches!(operand.constraint, Constraint::Reuse(_));
+    let defs = || operands.iter().filter(|operand| operand.access == Access::Def);
+    let reusing: BTreeSet<Value> = defs().filter(is_reuse).map(|def| def.value).collect();
+    let mut avoiding = defs().filter(|def| def.timing == Timing::Early && !is_reuse(def));
+    let contradicted = avoiding.find(|def| reusing.contains(&def.value));
+    contradicted.map_or(Ok(()), |def| Err(Error::Redefined { value: def.value, inst }))
 }

@@ -31,7 +31,7 @@ pub(super) struct Plan {
 impl Walker<'_> {
     #[inline(never)]
     pub(super) fn constrained_step(&mut self, step: &Step) -> Result<(), Error> {
-        let clobbers = Mask(self.job.function.clobbers(step.inst).mask(self.job.bank.class));
+        let clobbers = self.job.clobbers(step.inst);
         if step.shape == Shape::Clobbers && !self.own.registers.occupied.intersects(clobbers) {
             self.effects.then(Mask::EMPTY, clobbers);
             return Ok(());

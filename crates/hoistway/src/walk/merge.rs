@@ -3,7 +3,7 @@
 //! The most frequent way in sets the pattern, so that the rarer ones pay for the repairs.
 
 use super::Walker;
-use crate::graph::{Link, LinkId, NodeId, Site};
+use crate::graph::{Link, LinkId, NodeId};
 use crate::mask::{Mask, Reg};
 use crate::stream::Var;
 use crate::tuning;
@@ -49,23 +49,16 @@ impl Walker<'_> {
         graph.incoming(node).for_each(|link| self.repair(link, entry));
     }
 
-    /// The registers that can hold something when `node` starts. A link's copies may have to
-    /// precede a jump with clobbers.
+    /// The registers that can hold something when `node` starts.
     pub(super) fn allowed_on_entry(&self, node: NodeId) -> Mask {
-        let (graph, function) = (self.job.graph, self.job.function);
         if self.job.extras.is_pad(node) {
             return Mask::EMPTY;
         }
         if !self.job.survey.has_clobbering_branch {
             return self.usable;
         }
-        graph.incoming(node).fold(self.usable, |allowed, link| {
-            let jump = function.terminator(graph.nodes[graph.links[link].source].block);
-            if function.has_clobbers(jump) && graph.site(function, link).0 == Site::Source {
-                return allowed - Mask(function.clobbers(jump).mask(self.job.bank.class));
-            }
-            allowed
-        })
+        let links = self.job.graph.incoming(node);
+        links.fold(self.usable, |allowed, link| allowed - self.job.clobbers_after_copies(link))
     }
 
     fn consider_parameter(&mut self, node: NodeId, parameter: Var, index: usize, delivered: Mask) {

@@ -261,7 +261,7 @@ impl Walker<'_> {
 
     #[inline(never)]
     fn walk_body(&mut self, node: NodeId) -> Result<(), Error> {
-        let first_group = self.draft.groups.len();
+        let (first_group, held) = (self.draft.groups.len(), self.own.registers.occupied);
         self.effects = Effects::default();
         for step in self.job.stream.steps(node) {
             self.now = step.time;
@@ -272,7 +272,7 @@ impl Walker<'_> {
             }
         }
         let groups = Span::new(first_group, self.draft.groups.len());
-        self.draft.nodes[node] = NodeDraft { groups, tail: self.effects };
+        self.draft.nodes[node] = NodeDraft { groups, held, tail: self.effects };
         Ok(())
     }
 
