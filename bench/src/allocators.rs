@@ -139,10 +139,17 @@ pub fn check(document: &Document, allocation: &Allocation) -> Result<()> {
         .context("wrong allocation")
 }
 
-/// Hoistway's allocation with the value and the reason of each edit, which regalloc2's output
-/// lacks.
-pub fn explain(document: &Document) -> Result<Allocation> {
+/// What regalloc2's output does not say of Hoistway's result.
+pub struct Explained {
+    /// With the value and the reason of each edit.
+    pub allocation: Allocation,
+    pub exceeded_budget: bool,
+}
+
+pub fn explain(document: &Document) -> Result<Explained> {
     let derived = dropin::api::native::machine(&dropin::Client::new(document)?.env)?;
     let machine = Machine { slot_size: document.machine.slot_size, ..derived };
-    Ok(hoistway::Allocator::default().allocate(&document.function, &machine, Effort::Full)?.clone())
+    let mut allocator = hoistway::Allocator::default();
+    let allocation = allocator.allocate(&document.function, &machine, Effort::Full)?.clone();
+    Ok(Explained { allocation, exceeded_budget: allocator.exceeded_budget() })
 }

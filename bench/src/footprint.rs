@@ -5,7 +5,7 @@ use enum_map::EnumMap;
 use hoistway_text::Document;
 
 use crate::allocators::Allocator::{self, Ion};
-use crate::allocators::Lineup;
+use crate::allocators::{Lineup, explain};
 use crate::corpus::{Corpus, by_program, by_size};
 use crate::score::{Code, Cost};
 use crate::table::{Table, Unit};
@@ -46,7 +46,21 @@ pub fn tables(corpus: &Corpus, lineup: &Lineup) -> Result<Vec<Table>> {
     by_size(&measured).for_each(|(size, functions)| add_row(&mut sizes, size, &functions));
     by_program(&measured)
         .for_each(|(program, functions)| add_row(&mut programs, program, &functions));
-    Ok(vec![sizes, programs.summarised()])
+    Ok(vec![sizes, programs.summarised(), budgets(corpus)?])
+}
+
+/// The functions in which an analysis of Hoistway's was cut short.
+fn budgets(corpus: &Corpus) -> Result<Table> {
+    let exceeds = |document: &Document| Ok(explain(document)?.exceeded_budget);
+    let measured = corpus.measure("checking budgets", |_| true, exceeds)?;
+    let mut table = Table::new("budgets", "Instructions in the function", "Work budgets");
+    for (size, functions) in by_size(&measured) {
+        let exceeded = functions.iter().filter(|&&&exceeded| exceeded).count();
+        let mut row = table.row(size);
+        row.set("Functions", Unit::Count, functions.len() as f64);
+        row.set("Past a budget", Unit::Count, exceeded as f64);
+    }
+    Ok(table)
 }
 
 fn add_row(table: &mut Table, name: &str, functions: &[&Footprints]) {

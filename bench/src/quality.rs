@@ -40,7 +40,7 @@ impl Executed {
             executed.needless[allocator] = loops::needless(&code);
         }
         if lineup.allocators.contains(&Hoistway) {
-            let allocation = explain(document)?;
+            let allocation = explain(document)?.allocation;
             let code = Code::new(document, &allocation);
             for (block, edits) in document.function.blocks().zip(&code.edits) {
                 for edit in *edits {

@@ -17,7 +17,7 @@ pub fn show(path: &Path, lineup: &Lineup, min_count: u64, out: &mut impl Write) 
         let mut listings = Vec::new();
         for (allocator, mut allocation) in function.attempt(|document| lineup.allocate(document))? {
             if allocator == Allocator::Hoistway {
-                allocation = explain(document)?;
+                allocation = explain(document)?.allocation;
             }
             let code = Code::new(document, &allocation);
             let costs = code.executed();

@@ -31,8 +31,6 @@ impl Allowance {
 pub(crate) struct Budget {
     /// The variables that can have exact liveness at once.
     pub columns: usize,
-    /// The crossings of a call by a variable that may be recorded.
-    pub crossings: usize,
     /// The uses that loop headers may look at.
     pub loop_uses: usize,
     /// The pairs of variables that may be tested for sharing a slot.
@@ -52,7 +50,6 @@ impl Budget {
         let words = instructions.saturating_mul(tuning::LIVENESS_WORDS) / graph.nodes.len();
         Self {
             columns: words.saturating_mul(64),
-            crossings: size.saturating_mul(tuning::CROSSINGS),
             loop_uses: size.saturating_mul(tuning::LOOP_WORK),
             slot_pairs: size.saturating_mul(tuning::WEB_WORK),
             revisits: graph.nodes.len().saturating_mul(tuning::PRUNING_SWEEPS),
@@ -65,10 +62,8 @@ impl Budget {
     #[cfg(feature = "chaos")]
     pub fn starved(mut self, seed: u64) -> Self {
         let mut random = fastrand::Rng::with_seed(!seed);
-        let Self { columns, crossings, loop_uses, slot_pairs, revisits, hoisting, label_visits } =
-            &mut self;
-        for budget in [columns, crossings, loop_uses, slot_pairs, revisits, hoisting, label_visits]
-        {
+        let Self { columns, loop_uses, slot_pairs, revisits, hoisting, label_visits } = &mut self;
+        for budget in [columns, loop_uses, slot_pairs, revisits, hoisting, label_visits] {
             if random.bool() {
                 *budget = random.usize(..8);
             }

@@ -87,13 +87,13 @@ pub const SINK_DEPTH: usize = 4;
 pub const CLAIMS: usize = 4;
 /// The uses that make up a distance. 1 costs 0.2.
 pub const USES_AHEAD: usize = 4;
+/// The variables that compete for the seats at one call.
+pub const CROSSERS: usize = 48;
 /// The held slots that are tried before the frame grows. None makes frames 3% larger.
 pub const SLOT_PROBES: usize = 16;
 
 // Budgets. Past one, an analysis gives a cheaper answer that is still safe.
 
-/// The crossings of a call by a variable that may be recorded, for each unit of a function's size.
-pub const CROSSINGS: usize = 64;
 /// The value numbers for each operand, beyond which a search tree replaces the table.
 pub const NUMBERS_PER_MENTION: usize = 16;
 /// The words of the liveness matrix for each instruction.
@@ -102,7 +102,7 @@ pub const LIVENESS_WORDS: usize = 6;
 pub const LIVENESS_SWEEPS: usize = 32;
 /// The nodes that an interval may span and still get exact liveness first.
 pub const SHORT_INTERVAL: usize = 256;
-/// The uses that loop headers may look at, likewise.
+/// The uses that loop headers may look at, for each unit of a function's size.
 pub const LOOP_WORK: usize = 32;
 /// The pairs of variables that may be tested for sharing a slot, likewise.
 pub const WEB_WORK: usize = 32;

@@ -4,13 +4,14 @@
 //! The sweep adds up what each variable would save by surviving the calls that it crosses. The
 //! variables then take seats at those calls, best first. The n-th costly register is worth having
 //! if the variables that sit n-th, or the pressure in some block, save more than it costs.
+//!
+//! Where very many variables are live, only those that are used soon compete for a call's seats.
 
 use alloc::vec::Vec;
 
 use index_vec::IndexVec;
 
 use super::{Prospect, Prospects};
-use crate::budget::Allowance;
 use crate::graph::NodeId;
 use crate::ids::{Maybe, Ranked, id, push_if};
 use crate::job::Job;
@@ -84,17 +85,19 @@ pub(crate) struct Calls {
     /// In a node whose calls are followed: the live variables, and some whose defs were passed.
     live: Vec<Var>,
     follows_node: bool,
-    pub(super) work: Allowance,
+    /// The variables of the next few uses, as a ring, and the number of all that were passed.
+    recent: [Var; 32],
+    uses: usize,
     frequency: f32,
     /// The frequency of the innermost loop's header.
     ceiling: f32,
 }
 
 impl Calls {
-    pub(super) fn prepare(&mut self, job: &Job) {
+    pub(super) fn prepare(&mut self) {
         (self.survivors, self.survivors_frequency) = (Mask::EMPTY, 0.0);
         self.savings = Savings::default();
-        self.work = Allowance::new(job.budget.crossings);
+        (self.recent, self.uses) = Default::default();
         self.seats.clear();
         self.crossings.clear();
         self.crossers.clear();
@@ -109,20 +112,30 @@ impl Calls {
         live_out: impl Iterator<Item = Var>,
     ) {
         let node = &job.graph.nodes[id];
-        self.follows_node = job.is_thorough()
-            && job.survey.blocks[node.block].calls
-            && self.work.spend(pressure as usize);
+        self.follows_node = job.is_thorough() && job.survey.blocks[node.block].calls;
         self.live.clear();
-        if self.follows_node {
-            self.live.extend(live_out);
-            self.frequency = node.frequency;
-            self.ceiling = job.graph.nodes[job.graph.loops[node.innermost].header].frequency;
+        if !self.follows_node {
+            return;
         }
+        self.frequency = node.frequency;
+        self.ceiling = job.graph.nodes[job.graph.loops[node.innermost].header].frequency;
+        if pressure as usize <= tuning::CROSSERS {
+            return self.live.extend(live_out);
+        }
+        let (row, variables) = (job.row(id), &job.stream.variables);
+        let is_live = |&&var: &&Var| {
+            (variables[var].node..=variables[var].last_node).contains(&id) && row.outlives(var)
+        };
+        self.live.extend(self.recent.iter().filter(is_live));
+        self.live.sort_unstable();
+        self.live.dedup();
     }
 
-    /// Notes that `var` is live before the current point, and whether that is news.
-    #[inline]
-    pub(super) fn note_birth(&mut self, var: Var, is_news: bool) {
+    /// Notes a use of `var`, and whether it is news that `var` is live.
+    #[inline(always)]
+    pub(super) fn note_use(&mut self, var: Var, is_news: bool) {
+        self.recent[self.uses % self.recent.len()] = var;
+        self.uses += 1;
         if self.follows_node {
             push_if(&mut self.live, var, is_news);
         }
@@ -134,16 +147,15 @@ impl Calls {
         self.savings.0[pressure.min(Register::PER_CLASS as u32) as usize] += saving;
     }
 
-    /// Notes a call that overwrites `claimed`, with `pressure` variables live across it.
+    /// Notes a call that overwrites `claimed`.
     pub(super) fn cross(
         &mut self,
         job: &Job,
         step: &Step,
         claimed: Mask,
-        pressure: u32,
         prospects: &mut Prospects,
     ) {
-        if !self.follows_node || !self.work.spend(pressure as usize) {
+        if !self.follows_node {
             return;
         }
         let (frequency, survivors) = (self.frequency, job.bank.allocatable - claimed);
@@ -152,6 +164,7 @@ impl Calls {
         }
         let call = self.seats.push(0);
         self.live.retain(|&var| job.stream.variables[var].defined < step.time);
+        self.live.drain(..self.live.len().saturating_sub(tuning::CROSSERS));
         for &var in &self.live {
             let Prospect { hint, stake, .. } = &mut prospects[var];
             hint.cross_call(frequency);

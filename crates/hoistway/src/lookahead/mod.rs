@@ -5,7 +5,7 @@
 //!   which variables deserve a register that survives calls, and a profile of each loop.
 //! - Invariant: the uses' times and [`Lookahead::ends`] are exact. All else is advice, and the walk
 //!   is correct whatever it says.
-//! - Cost: linear. The work at calls and at loop headers has a budget.
+//! - Cost: linear. The work at a call is bounded, and that at loop headers has a budget.
 
 mod calls;
 #[cfg(feature = "chaos")]
@@ -130,7 +130,7 @@ impl Lookahead {
     }
 
     pub fn ran_out(&self) -> bool {
-        self.calls.work.ran_out || self.loops.work.ran_out
+        self.loops.work.ran_out
     }
 
     /// Where the uses of `var` lie in [`Lookahead::uses`].
@@ -160,7 +160,7 @@ impl Lookahead {
         self.loads.resize(job.graph.nodes.len(), Load::default());
         reset(&mut self.owners, job.liveness.columns(), Var::default());
         self.claims.prepare();
-        self.calls.prepare(job);
+        self.calls.prepare();
         self.loops.prepare(job);
     }
 
@@ -260,7 +260,7 @@ impl Lookahead {
         }
         if is_call {
             load.calls += 1;
-            self.calls.cross(job, step, claimed, self.pressure, &mut self.prospects);
+            self.calls.cross(job, step, claimed, &mut self.prospects);
         } else {
             load.fixed |= claimed;
         }
@@ -337,7 +337,7 @@ impl Lookahead {
         let is_argument = time == here.node.exit;
         self.uses[trail.uses.start as usize] = Use { time, weight, benefit, fixed, is_argument };
         self.pressure += u32::from(is_last);
-        self.calls.note_birth(var, is_last);
+        self.calls.note_use(var, is_last);
         trail.death == time
     }
 }

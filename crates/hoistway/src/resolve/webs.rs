@@ -101,7 +101,8 @@ impl Webs {
         for &(index, frequency) in &draft.stores {
             let Transfer { var: argument, to, .. } = draft.transfers[index as usize];
             if let Some(parameter) = to.owner()
-                && parameter != argument
+                // Parameters of one node are all live at once.
+                && job.stream.variables[parameter].defined != job.stream.variables[argument].defined
                 && job.extras.may_share_slot(argument)
             {
                 self.affinities
