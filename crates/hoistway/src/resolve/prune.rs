@@ -7,7 +7,7 @@ use index_vec::IndexVec;
 
 use super::stores::Stores;
 use crate::draft::{Draft, GroupId};
-use crate::graph::{LinkId, NodeId};
+use crate::graph::{Graph, LinkId, NodeId};
 use crate::ids::reset;
 use crate::job::Job;
 use crate::mask::Mask;
@@ -37,18 +37,23 @@ impl Pruner {
         }
     }
 
-    /// Sweeps backwards, and repeats each loop until its header is stable. Returns false if that
-    /// takes more than the budget.
+    /// Sweeps backwards, and repeats the part of each outermost loop in which a header changed.
+    /// Returns false if that takes more than the budget.
     fn solve(&mut self, job: &Job, draft: &mut Draft) -> bool {
         let graph = job.graph;
-        let mut end = graph.nodes.len();
+        let (mut end, mut stale_end) = (graph.nodes.len(), 0);
         for _ in 0..=graph.nodes.len().saturating_add(job.budget.revisits) {
             let Some(node) = end.checked_sub(1).map(NodeId::new) else { return true };
             let live = self.live_in[node] | self.sweep_node(job, node, draft);
-            end = match graph.headed_by(node) {
-                Some(id) if live != self.live_in[node] => graph.loops[id].last.index() + 1,
-                _ => node.index(),
-            };
+            end = node.index();
+            if let Some(own) = graph.headed_by(node).map(|id| &graph.loops[id]) {
+                if live != self.live_in[node] {
+                    stale_end = stale_end.max(own.last.index() + 1);
+                }
+                if own.parent == Graph::BODY {
+                    end = end.max(core::mem::take(&mut stale_end));
+                }
+            }
             self.live_in[node] = live;
         }
         false
