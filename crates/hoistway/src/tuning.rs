@@ -47,13 +47,13 @@ pub const MOVE: f32 = 0.75;
 /// A store, in the choice of a victim.
 pub const STORE: f32 = 1.5;
 /// The jump of a block that holds only copies. It may turn out to fall through.
-pub const JUMP: f32 = 0.6;
+pub const JUMP: f32 = 0.4;
 /// That jump on a back edge. The loops that matter iterate more than [`ITERATIONS`] says.
 pub const BACK_JUMP: f32 = 1.5;
 /// A reload on a link into a merge, which often brings a jump. 0.85 costs 0.7.
-pub const EDGE_RELOAD: f32 = 1.7;
-/// The code of a copy on a link, as a share of the merge's frequency. Saves 2% of edits' bytes.
-pub const SIZE: f32 = 0.05;
+pub const EDGE_RELOAD: f32 = 1.4;
+/// The code of a copy on a link, as a share of the merge's frequency. Saves 1% of edits' bytes.
+pub const SIZE: f32 = 0.03;
 /// The code of a reload after a call, however rare. Saves 6% of edits' bytes on aarch64.
 pub const CROSSING_SIZE: f32 = 0.05;
 /// Scales the machine's first-use costs, which are certain where savings are guesses. 0.65 costs
@@ -62,7 +62,7 @@ pub const FIRST_USE: f32 = 1.3;
 /// What one more register saves in a block that needs it.
 pub const PRESSURE_SAVING: f32 = 1.0;
 /// What it saves besides at each instruction that needs it. Long ciphers depend on this.
-pub const CROWDED: f32 = 0.07;
+pub const CROWDED: f32 = 0.04;
 /// The share of a reload that hoisting saves, as a move may have to stay.
 pub const HOISTED: f32 = 0.5;
 /// The least weight of an argument whose parameter is only passed on.
@@ -79,7 +79,7 @@ pub const EARLY_STORE: f32 = 0.9;
 
 // How far the walk looks.
 
-/// The walks of an innermost loop, before it may return to the best. 1 costs 0.7, and 4 gains 0.2.
+/// The walks of an innermost loop, before it may return to the best. 1 costs 1, and 4 gains nothing.
 pub const ATTEMPTS: u32 = 2;
 /// The parameters that a hint is followed through. 1 costs 0.3.
 pub const SINK_DEPTH: usize = 4;
