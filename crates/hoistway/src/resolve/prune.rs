@@ -29,6 +29,10 @@ impl Pruner {
                 self.live_in[variable.node] |= register.mask();
             }
         }
+        // With all that a header holds counted as live, one sweep is enough.
+        for own in graph.loops.iter().skip(1).filter(|_| !job.is_thorough()) {
+            self.live_in[own.header] |= draft.nodes[own.header].held;
+        }
         self.gave_up = !self.solve(job, draft);
         if self.gave_up {
             // With every register live at every header, one more sweep is final, and safe.
