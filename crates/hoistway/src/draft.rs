@@ -13,8 +13,8 @@ use crate::{Position, Reason, Register};
 
 id!(pub(crate) GroupId, "group{}");
 
-/// An end of a copy. One numbering lets tables stand in for branches on the kind: the registers come
-/// first, then [`Place::NOWHERE`] and each variable's slot. Inboxes lie far beyond.
+/// An end of a copy. One numbering lets tables stand in for branches on the kind: the registers
+/// come first, then [`Place::NOWHERE`] and each variable's slot. Inboxes lie far beyond.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Place(u32);
 

@@ -79,7 +79,7 @@ pub const EARLY_STORE: f32 = 0.9;
 
 // How far the walk looks.
 
-/// The walks of an innermost loop, before it may return to the best. 1 costs 1, and 4 gains nothing.
+/// The walks of an innermost loop, before it may return to the best. 1 costs 1; 4 gains nothing.
 pub const ATTEMPTS: u32 = 2;
 /// The parameters that a hint is followed through. 1 costs 0.3.
 pub const SINK_DEPTH: usize = 4;

@@ -69,9 +69,9 @@ struct Trail {
 
 /// All that is known of a variable's future. The sweep needs it together at each use.
 #[derive(Clone, Copy)]
-pub(crate) struct Prospect {
-    pub hint: Hint,
-    pub stake: Stake,
+struct Prospect {
+    hint: Hint,
+    stake: Stake,
     trail: Trail,
 }
 
@@ -101,10 +101,10 @@ pub(crate) struct Lookahead {
     /// For each argument of each link, what becomes of its variable.
     pub fates: Vec<Fate>,
     pub uses: Vec<Use>,
-    pub prospects: Prospects,
     pub claims: Claims,
     pub calls: Calls,
     pub loops: Loops,
+    prospects: Prospects,
     loads: IndexVec<NodeId, Load>,
     /// The variable that has each liveness column at the current node.
     owners: IndexVec<Column, Var>,
@@ -131,6 +131,16 @@ impl Lookahead {
 
     pub fn ran_out(&self) -> bool {
         self.loops.work.ran_out
+    }
+
+    #[inline(always)]
+    pub fn hint(&self, var: Var) -> &Hint {
+        &self.prospects[var].hint
+    }
+
+    #[inline(always)]
+    pub fn stake(&self, var: Var) -> &Stake {
+        &self.prospects[var].stake
     }
 
     /// Where the uses of `var` lie in [`Lookahead::uses`].

@@ -24,7 +24,7 @@ use crate::job::Job;
 use crate::lookahead::Lookahead;
 use crate::mask::Mask;
 use crate::output::Output;
-use crate::stream::Var;
+use crate::stream::{Var, Variable};
 use crate::{Action, Edit, Error, Position, Reason};
 use hoist::Hoister;
 use overlap::Overlap;
@@ -124,21 +124,11 @@ impl Resolver {
             self.sequencer.run(job, &self.slots, draft, &draft.groups[group], output)?;
         }
         for &(var, register) in &self.stores.at_definition {
-            let variable = &job.stream.variables[var];
-            let node = &job.graph.nodes[variable.node];
-            let position = match variable.defined == node.start {
-                true => Position::Before(job.function.instruction_range(node.block).start),
-                false => Position::After(job.graph.instruction_at(
-                    job.function,
-                    variable.node,
-                    variable.defined,
-                )),
-            };
             let (from, to) = (job.bank.location(register), output.slot(self.slots.of(var)));
             output.push(Edit {
-                position,
+                position: after_definition(job, var),
                 action: Action::Copy { from, to },
-                value: Some(variable.value),
+                value: Some(job.stream.variables[var].value),
                 reason: Reason::Definition,
             });
         }
@@ -149,4 +139,12 @@ impl Resolver {
         }
         Ok(())
     }
+}
+
+#[inline]
+fn after_definition(job: &Job, var: Var) -> Position {
+    let Variable { node, defined, .. } = job.stream.variables[var];
+    let inst = job.graph.instruction_at(job.function, node, defined);
+    let is_parameter = defined == job.graph.nodes[node].start;
+    if is_parameter { Position::Before(inst) } else { Position::After(inst) }
 }

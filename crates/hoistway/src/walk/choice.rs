@@ -9,12 +9,7 @@ use crate::tuning;
 impl<'a> Walker<'a> {
     #[inline(always)]
     pub(super) fn choose_for_def(&mut self, var: Var, free: Mask) -> Reg {
-        self.choose(
-            var,
-            free,
-            self.destination(var),
-            self.ahead.prospects[var].hint.at_definition(),
-        )
+        self.choose(var, free, self.destination(var), self.ahead.hint(var).at_definition())
     }
 
     /// Picks a new register for a variable that has been defined, and remembers it as its home.
@@ -33,7 +28,7 @@ impl<'a> Walker<'a> {
 
     #[inline(always)]
     fn choose(&mut self, var: Var, mut free: Mask, home: Option<Reg>, fixed: Option<Reg>) -> Reg {
-        let (stake, survivors) = (&self.ahead.prospects[var].stake, self.ahead.calls.survivors);
+        let (stake, survivors) = (self.ahead.stake(var), self.ahead.calls.survivors);
         if stake.keeps {
             free = free.prefer(survivors);
         }
@@ -43,7 +38,7 @@ impl<'a> Walker<'a> {
         }
         free = if stake.leads_to_keeper { free.prefer(survivors) } else { free.avoid(survivors) };
         free = self.unclaimed(var, free);
-        if self.ahead.prospects[var].hint.until > self.exit {
+        if self.ahead.hint(var).until > self.exit {
             // The claims in sight are few, so a long life keeps away from all of them.
             free =
                 (free - self.reserved).avoid(self.ahead.claims.contested) | (free & self.reserved);
@@ -56,7 +51,7 @@ impl<'a> Walker<'a> {
     /// The reserved register among `free` that is due soonest after `var` dies, which leaves the
     /// others to longer lives. Failing that, and only if all are reserved, the one due first.
     fn borrow_reserved(&self, var: Var, free: Mask) -> Option<Reg> {
-        let (until, due) = (self.ahead.prospects[var].hint.until, &self.scratch.due);
+        let (until, due) = (self.ahead.hint(var).until, &self.scratch.due);
         let best =
             (free & self.reserved).min_by_key(|&register| due[register].wrapping_sub(until))?;
         (due[best] >= until || (free - self.reserved).is_empty()).then_some(best)
@@ -65,19 +60,15 @@ impl<'a> Walker<'a> {
     /// The register that is planned for the parameter that `var` ends up in.
     #[inline]
     pub(super) fn destination(&self, var: Var) -> Option<Reg> {
-        let prospects = &self.ahead.prospects;
-        let mut sinks = prospects[var]
-            .hint
-            .sink
-            .chain(|sink| prospects[sink].hint.sink)
-            .take(tuning::SINK_DEPTH);
+        let next = |var| self.ahead.hint(var).sink;
+        let mut sinks = next(var).chain(next).take(tuning::SINK_DEPTH);
         sinks.find_map(|sink| self.own.memories[sink].home)
     }
 
     /// Those of `free` that nothing else wants while `var` and its heirs live, as far as possible.
     #[inline(always)]
     fn unclaimed(&mut self, var: Var, mut free: Mask) -> Mask {
-        let until = self.ahead.prospects[var].hint.until;
+        let until = self.ahead.hint(var).until;
         let during = self.claims_ahead().iter().take_while(|claim| claim.time <= until);
         for claim in during.take(tuning::CLAIMS) {
             if claim.frequency >= self.frequency * tuning::FREQUENT {
@@ -104,7 +95,7 @@ impl<'a> Walker<'a> {
     /// Of the registers that hold `var`, those that it should rather keep.
     pub(super) fn better_half(&self, var: Var) -> Mask {
         let mut holders = self.own.registers.of(var);
-        if self.ahead.prospects[var].stake.keeps {
+        if self.ahead.stake(var).keeps {
             holders = holders.prefer(self.ahead.calls.survivors);
         }
         holders = holders.prefer(self.own.memories[var].home.map_or(Mask::EMPTY, Reg::mask));
@@ -112,7 +103,7 @@ impl<'a> Walker<'a> {
     }
 
     /// Whether `def` should get `register` and the still needed `input` move to one of `free`, not
-    /// the reverse. If neither cares it does: should `input` be evicted unread, the move is dropped.
+    /// the reverse. It should if neither cares: if `input` is evicted unread, the move is pruned.
     #[inline]
     pub(super) fn should_take_over(
         &mut self,
@@ -123,16 +114,16 @@ impl<'a> Walker<'a> {
     ) -> bool {
         let (calls, variables) = (&self.ahead.calls, &self.job.stream.variables);
         let survives = calls.survivors.contains(register);
-        if self.is_expected(input) || self.ahead.prospects[input].stake.keeps && survives {
+        if self.is_expected(input) || self.ahead.stake(input).keeps && survives {
             return false;
         }
-        let wishes = [self.destination(def), self.ahead.prospects[def].hint.at_definition()];
+        let wishes = [self.destination(def), self.ahead.hint(def).at_definition()];
         if wishes[0].or(wishes[1]) == Some(register) {
             return true;
         }
         let node = variables[def].node;
         !wishes.into_iter().flatten().any(|wish| free.contains(wish))
-            && !self.ahead.prospects[if survives { input } else { def }].stake.leads_to_keeper
+            && !self.ahead.stake(if survives { input } else { def }).leads_to_keeper
             // Other paths still have an older variable where it was.
             && (variables[input].node == node || !self.job.outlives(input, node))
             && self.destination(input) != Some(register)

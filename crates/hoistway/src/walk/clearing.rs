@@ -10,7 +10,7 @@ impl Walker<'_> {
     /// have to leave later anyway. The instruction reads the registers `read`.
     #[inline(always)]
     pub(super) fn clear_way(&mut self, step: &Step, def: Var, spared: Mask, read: Mask) {
-        let wanted = self.ahead.prospects[def].hint.at_definition();
+        let wanted = self.ahead.hint(def).at_definition();
         if let Some(wanted) =
             wanted.filter(|&it| (self.own.registers.occupied - spared).contains(it))
         {
@@ -21,14 +21,14 @@ impl Walker<'_> {
     #[cold]
     fn displace_early(&mut self, step: &Step, def: Var, wanted: Reg, busy: Mask) {
         let (holder, calls) = (self.own.registers.holder(wanted), &self.ahead.calls);
-        let (deadline, next) = (self.ahead.prospects[def].hint.deadline(), self.next_use(holder));
+        let (deadline, next) = (self.ahead.hint(def).deadline(), self.next_use(holder));
         if deadline > self.exit
             || next.is_some_and(|it| it.time <= deadline)
-            || self.ahead.prospects[def].stake.keeps
+            || self.ahead.stake(def).keeps
         {
             return;
         }
-        let stake = &self.ahead.prospects[holder].stake;
+        let stake = self.ahead.stake(holder);
         let lasting =
             if stake.keeps { calls.survivors } else { Mask::ALL.only_if(stake.crossed == 0.0) };
         let free = (self.usable & lasting) - self.own.registers.occupied - busy;
@@ -39,11 +39,11 @@ impl Walker<'_> {
         self.evict(wanted, step);
     }
 
-    /// Frees the register in which a loop's next iteration expects `def`. A
-    /// move here replaces one on the back edge, which would bring a jump with it.
+    /// Frees the register in which a loop's next iteration expects `def`. A move here replaces one
+    /// on the back edge, which would bring a jump with it.
     #[inline(always)]
     pub(super) fn clear_home(&mut self, step: &Step, def: Var, read: Mask) {
-        if self.ahead.prospects[def].hint.sink.get().is_some_and(|sink| sink < def) {
+        if self.ahead.hint(def).sink.get().is_some_and(|sink| sink < def) {
             self.displace_from_home(step, def, read);
         }
     }
@@ -54,15 +54,14 @@ impl Walker<'_> {
         let is_blocked = |home: &Reg| (occupied & self.reserved).contains(*home);
         let Some(home) = self.destination(def).filter(is_blocked) else { return };
         let holder = self.own.registers.holder(home);
-        let is_rare =
-            self.ahead.prospects[def].hint.heir_weight < self.frequency * tuning::IN_PLACE;
+        let is_rare = self.ahead.hint(def).heir_weight < self.frequency * tuning::IN_PLACE;
         if is_rare || self.is_expected(holder) {
             return;
         }
         let mut free = self.usable - occupied - read;
         match self.destination(holder) {
             Some(onward) if free.contains(onward) => free = onward.mask(),
-            _ if self.ahead.prospects[holder].stake.keeps && calls.survivors.contains(home) => {
+            _ if self.ahead.stake(holder).keeps && calls.survivors.contains(home) => {
                 free &= calls.survivors
             }
             _ => {}

@@ -122,7 +122,7 @@ impl Walker<'_> {
                 Location::Register(_) => {}
                 Location::Slot(_) => self.draft.births[var] = None,
             }
-            may_move |= self.ahead.prospects[var].stake.keeps;
+            may_move |= self.ahead.stake(var).keeps;
         }
         self.own.registers.vacate(unused);
         if step.time + TICKS == self.exit {
@@ -148,7 +148,7 @@ impl Walker<'_> {
     /// Moves results out of registers in which they cannot or should not stay.
     fn settle_defs(&mut self, step: &Step) {
         for mention in &self.mentions[step.defs().range()] {
-            if self.ahead.prospects[mention.var].stake.keeps
+            if self.ahead.stake(mention.var).keeps
                 || !(self.own.registers.occupied - self.job.bank.allocatable).is_empty()
             {
                 self.settle(mention.var);
@@ -160,7 +160,7 @@ impl Walker<'_> {
     fn settle(&mut self, var: Var) {
         let (holders, calls) = (self.own.registers.of(var), &self.ahead.calls);
         let must_leave = holders - self.job.bank.allocatable;
-        let stake = &self.ahead.prospects[var].stake;
+        let stake = self.ahead.stake(var);
         let mut free = self.usable - self.own.registers.occupied;
         if must_leave.is_empty() {
             let is_early = stake.keeps && stake.crossed >= self.frequency * tuning::EARLY_MOVE;

@@ -94,7 +94,7 @@ impl<'a> Walker<'a> {
 
     /// How long the parameter that `var` is passed to waits for its first use.
     fn wait_of_sink(&self, var: Var) -> f32 {
-        let Some(sink) = self.ahead.prospects[var].hint.sink.get() else { return 0.0 };
+        let Some(sink) = self.ahead.hint(var).sink.get() else { return 0.0 };
         let defined = self.job.stream.variables[sink].defined;
         self.ahead.uses_of(sink).first().map_or(0.0, |first| (first.time - defined) as f32)
     }

@@ -34,7 +34,7 @@ impl Walker<'_> {
         self.reserved = state.occupied;
         for register in state.occupied {
             let var = self.own.album.holder(state, register);
-            self.scratch.due[register] = self.ahead.prospects[var].hint.refilled;
+            self.scratch.due[register] = self.ahead.hint(var).refilled;
             let memory = &mut self.own.memories[var];
             (memory.home, memory.settled_until) = (Some(register), self.job.graph.extent(id).1);
         }
@@ -92,7 +92,7 @@ impl Walker<'_> {
         let Delivery { holders: delivered, is_stored } = delivery;
         let is_parameter = self.job.stream.variables[var].defined >= self.extent.0;
         let disturbed = if is_parameter {
-            self.ahead.prospects[var].stake.crossed.min(profile.calls)
+            self.ahead.stake(var).crossed.min(profile.calls)
         } else {
             profile.calls
         };

@@ -69,7 +69,7 @@ impl Walker<'_> {
         let graph = self.job.graph;
         // The register that the parameter is bound for next stands against the one it arrives in.
         let onward = self.destination(parameter).map_or(Mask::EMPTY, Reg::mask);
-        let mut lead = self.ahead.prospects[parameter].hint.heir_weight.min(self.frequency);
+        let mut lead = self.ahead.hint(parameter).heir_weight.min(self.frequency);
         let mut tally = Tally::default();
         for id in graph.incoming(node) {
             let link = &graph.links[id];
@@ -152,7 +152,7 @@ impl Walker<'_> {
         }
         let (soon, later) =
             if self.is_expected(var) { (self.frequency, 0.0) } else { self.demand(var) };
-        let stake = &self.ahead.prospects[var].stake;
+        let stake = self.ahead.stake(var);
         let stays = stake.keeps || stake.crossed < self.frequency * tuning::RIVAL;
         let reloads = if stake.keeps { (soon + later).min(self.frequency) } else { soon };
         let saved = reloads + if stays { stores } else { 0.0 };

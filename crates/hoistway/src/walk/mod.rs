@@ -335,7 +335,7 @@ impl Walker<'_> {
         let memory = &mut self.own.memories[var];
         (memory.home, memory.stored_at_def) = (Some(register), false);
         // An earlier parameter has its place already, which may be in memory.
-        if let Some(sink) = self.ahead.prospects[var].hint.sink.get().filter(|&sink| sink > var) {
+        if let Some(sink) = self.ahead.hint(var).sink.get().filter(|&sink| sink > var) {
             self.own.memories[sink].home.get_or_insert(register);
         }
     }

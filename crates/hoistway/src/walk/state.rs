@@ -156,8 +156,8 @@ impl Album {
         let mut equal = 0;
         for page in 0..snapshot.occupied.width().div_ceil(PAGE) {
             let (ours, theirs) = (&self.pages[snapshot.start + page], other(page));
-            // Variables have 30 bits, so only zero borrows from the sign. Unlike `==`, this keeps the
-            // lanes in vector registers.
+            // Variables have 30 bits, so only zero borrows from the sign. Unlike `==` and a shift
+            // by zero, this keeps the lanes in vector registers.
             let matches = |lane: usize| {
                 ((ours[lane].raw() ^ theirs[lane].raw()) as i32).wrapping_sub(1) >> 31
             };

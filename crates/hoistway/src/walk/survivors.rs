@@ -41,7 +41,7 @@ impl Walker<'_> {
     /// Whether staying in some register across the current instruction saves `var` more than a
     /// move.
     fn deserves_refuge(&mut self, var: Var, is_call: bool) -> bool {
-        let stake = &self.ahead.prospects[var].stake;
+        let stake = self.ahead.stake(var);
         // Surviving registers are for those chosen beforehand. Taking them from one another here
         // costs more than it saves, as the next merge undoes it.
         if !stake.keeps && is_call {
