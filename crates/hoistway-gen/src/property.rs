@@ -51,7 +51,11 @@ pub fn allocate_checked<'a>(
         .map_err(|error| Failure::new(format!("refused a valid function: {error}")))?;
     catch_panic(|| hoistway_check::check(function, machine, allocation))?
         .map_err(|error| Failure::of(allocation, error))?;
-    Ok(allocation)
+    let mut actions = allocation.edits.iter().map(|edit| edit.action);
+    match actions.find(|action| action.sources().eq(action.destinations())) {
+        Some(idle) => Err(Failure::of(allocation, format!("`{idle}` changes nothing"))),
+        None => Ok(allocation),
+    }
 }
 
 /// Runs `action`, and turns a panic into a failure instead of printing it.

@@ -62,9 +62,9 @@ impl Allocator {
         machine: &Machine,
         effort: Effort,
     ) -> Result<&Allocation, Error> {
+        self.ran_out = false;
         self.survey.run(function, machine)?;
         self.graph.build(function, &self.survey);
-        self.ran_out = false;
         self.stream.prepare();
         self.output.prepare(function);
         for class in function.classes() {

@@ -48,7 +48,7 @@ impl Place {
     }
 
     #[inline]
-    pub fn index(self) -> usize {
+    pub const fn index(self) -> usize {
         self.0 as usize
     }
 
@@ -88,6 +88,12 @@ impl Transfer {
     #[inline]
     pub fn new(var: Var, from: Place, to: Place, reason: Reason) -> Self {
         Self { var, from, to, reason, is_stored: from == Place::slot(var), is_cancelled: false }
+    }
+
+    /// Whether it writes the variable's own slot, which no other copy of its group then reads.
+    #[inline]
+    pub fn is_own_store(&self) -> bool {
+        self.to == Place::slot(self.var)
     }
 
     /// A store of `var` in its own slot.
@@ -156,7 +162,7 @@ pub(crate) struct Draft {
     pub transfers: Vec<Transfer>,
     /// The number of transfers that belong to a group.
     grouped: usize,
-    /// The index and the frequency of each transfer that was made to write a slot.
+    /// Until hoisting: the index and the frequency of each transfer that was made to write a slot.
     pub stores: Vec<(u32, f32)>,
     pub groups: IndexVec<GroupId, Group>,
     /// The groups that open their nodes.

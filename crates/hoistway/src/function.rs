@@ -157,6 +157,12 @@ impl Function {
         self.exits = 0;
     }
 
+    /// Makes room for this many more instructions and blocks, so that their tables grow only once.
+    pub fn reserve(&mut self, instructions: usize, blocks: usize) {
+        self.instructions.reserve(instructions);
+        self.blocks.reserve(blocks);
+    }
+
     /// Appends an instruction that overwrites `clobbers` besides its defs.
     #[inline]
     pub fn push_instruction(

@@ -42,6 +42,12 @@ impl<'a> Job<'a> {
         self.row(node).outlives(var)
     }
 
+    /// The last instruction of `node`.
+    #[inline]
+    pub fn branch(&self, node: NodeId) -> Inst {
+        self.function.terminator(self.graph.nodes[node].block)
+    }
+
     /// The registers that `inst` overwrites besides its defs.
     #[inline(always)]
     pub fn clobbers(&self, inst: Inst) -> Mask {
@@ -51,8 +57,7 @@ impl<'a> Job<'a> {
     /// The registers that are overwritten between the copies of `link` and its target, as those may
     /// have to precede a jump with clobbers.
     pub fn clobbers_after_copies(&self, link: LinkId) -> Mask {
-        let jump = self.function.terminator(self.graph.nodes[self.graph.links[link].source].block);
-        let clobbers = self.clobbers(jump);
+        let clobbers = self.clobbers(self.branch(self.graph.links[link].source));
         clobbers
             .only_if(!clobbers.is_empty() && self.graph.site(self.function, link).0 == Site::Source)
     }

@@ -12,7 +12,7 @@ use alloc::vec::Vec;
 use index_vec::IndexVec;
 
 use crate::budget::Allowance;
-use crate::draft::{Draft, Group, Place};
+use crate::draft::{Draft, Group};
 use crate::graph::{LinkId, NodeId, Site};
 use crate::ids::reset;
 use crate::job::Job;
@@ -158,8 +158,7 @@ impl<'a> Replay<'a> {
     /// The copies of `link`, if they execute before the branch of its source.
     fn group_before_branch(&self, link: LinkId) -> Option<&'a Group> {
         let Record { job, draft, .. } = *self.record;
-        let source = &job.graph.nodes[job.graph.links[link].source];
-        let branch = Position::Before(job.function.terminator(source.block));
+        let branch = Position::Before(job.branch(job.graph.links[link].source));
         draft.links[link].get().map(|group| &draft.groups[group]).filter(|it| it.position == branch)
     }
 
@@ -271,7 +270,7 @@ impl<'a> Replay<'a> {
     fn replay_group(&mut self, group: &Group) {
         let transfers = self.record.draft.transfers_of(group);
         let (mut filled, mut stored) = (Mask::EMPTY, Mask::EMPTY);
-        for transfer in transfers.iter().filter(|it| it.to == Place::slot(it.var)) {
+        for transfer in transfers.iter().filter(|it| it.is_own_store()) {
             self.own.registers.clean |= self.own.registers.of(transfer.var);
         }
         let transfers = transfers.iter().filter(|it| !it.is_cancelled);

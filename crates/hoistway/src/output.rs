@@ -71,6 +71,11 @@ impl Output {
         Ok(())
     }
 
+    /// Makes room for `count` more edits.
+    pub fn reserve(&mut self, count: usize) {
+        self.unsorted.reserve(count);
+    }
+
     #[inline]
     pub fn push(&mut self, edit: Edit) {
         self.unsorted.push(edit);

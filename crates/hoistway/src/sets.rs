@@ -4,7 +4,6 @@ use alloc::vec::Vec;
 
 use index_vec::{Idx, IndexVec};
 
-use crate::ids::grow;
 use crate::mask::Mask;
 
 /// A union-find forest in which the caller picks each set's representative.
@@ -19,11 +18,10 @@ impl<I: Idx> Default for Sets<I> {
 }
 
 impl<I: Idx> Sets<I> {
-    /// Puts each of `ids`, which are below `limit`, in a set of its own. No other may be looked up.
-    #[inline]
-    pub fn reset(&mut self, limit: usize, ids: impl Iterator<Item = I>) {
-        grow(&mut self.parents, limit, I::from_usize(0));
-        ids.for_each(|id| self.parents[id] = id);
+    /// Puts each of the first `count` ids in a set of its own.
+    pub fn reset(&mut self, count: usize) {
+        self.parents.clear();
+        self.parents.extend((0..count).map(I::from_usize));
     }
 
     #[inline]

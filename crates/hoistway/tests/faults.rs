@@ -1,6 +1,7 @@
-//! Functions on which the allocator once went wrong. Each must pass the checker at both efforts.
+//! Functions on which the allocator once went wrong. At both efforts, each must pass the checker
+//! and copy nothing to where it is.
 
-use hoistway::{Allocator, Effort};
+use hoistway::{Allocator, Edit, Effort};
 use hoistway_text::Document;
 
 #[test]
@@ -14,5 +15,7 @@ fn earlier_faults_stay_fixed() {
         let mut allocator = Allocator::default();
         let allocation = allocator.allocate(&function, &machine, effort).unwrap();
         assert_eq!(hoistway_check::check(&function, &machine, allocation), Ok(()), "{path:?}");
+        let is_idle = |edit: &Edit| edit.action.sources().eq(edit.action.destinations());
+        assert!(!allocation.edits.iter().any(is_idle), "{path:?}");
     }
 }

@@ -228,6 +228,7 @@ impl Graph {
 
     fn connect_nodes(&mut self) {
         self.links.clear();
+        self.links.reserve(self.search.arcs.len());
         for (source, &vertex) in self.order.sequence.iter_enumerated() {
             let first = self.links.len();
             for id in self.search.vertices[vertex].outgoing.ids::<search::ArcId>() {

@@ -25,7 +25,7 @@ impl Nesting {
         if !search.has_cycles {
             return true;
         }
-        self.collapsed.reset(search.vertices.len(), search.vertices.indices());
+        self.collapsed.reset(search.vertices.len());
         let mut reducible = true;
         for (header, vertex) in search.vertices.iter_enumerated().rev() {
             if vertex.is_header {

@@ -4,7 +4,7 @@
 //! branch instead, provided that they overwrite nothing that the branch or its other links need.
 
 use super::prune::Pruner;
-use crate::draft::{Draft, Place, Transfer};
+use crate::draft::{Draft, Transfer};
 use crate::graph::{LinkId, NodeId};
 use crate::job::Job;
 use crate::mask::{Mask, Reg};
@@ -39,16 +39,12 @@ fn pays(job: &Job, link: LinkId, other: LinkId, draft: &Draft) -> bool {
     let jump = if link.goes_back() { tuning::BACK_JUMP } else { tuning::JUMP };
     count > 0.0
         && count * other.frequency <= link.frequency * jump
-        && rival.is_none_or(|rival| rival.position != before_branch(job, link.source))
-}
-
-fn before_branch(job: &Job, node: NodeId) -> Position {
-    Position::Before(job.function.terminator(job.graph.nodes[node].block))
+        && rival.is_none_or(|rival| rival.position != Position::Before(job.branch(link.source)))
 }
 
 /// The registers that the branch of `node` reads, unless it writes any.
 fn read_by_branch(job: &Job, locations: &[Location], node: NodeId) -> Option<Mask> {
-    let branch = job.function.terminator(job.graph.nodes[node].block);
+    let branch = job.branch(node);
     let operands =
         job.function.operands(branch).iter().zip(&locations[job.function.operand_range(branch)]);
     let mut read = Mask::EMPTY;
@@ -70,7 +66,7 @@ fn advance(job: &Job, link: LinkId, needed: Mask, draft: &mut Draft) {
     // A variable's own slot is its alone while it lives. A parameter's may be in other use.
     let is_harmless = |transfer: &Transfer| match transfer.to.registers().first() {
         Some(register) => !needed.contains(register),
-        None => transfer.to == Place::slot(transfer.var),
+        None => transfer.is_own_store(),
     };
     if !draft.transfers_of(group).iter().filter(|it| group.performs(it)).all(is_harmless) {
         return;
@@ -81,6 +77,6 @@ fn advance(job: &Job, link: LinkId, needed: Mask, draft: &mut Draft) {
         transfer.is_cancelled |= !(transfer.to.registers() - live_after).is_empty();
     }
     let group = &mut draft.groups[id];
-    group.position = before_branch(job, job.graph.links[link].source);
+    group.position = Position::Before(job.branch(job.graph.links[link].source));
     group.live_after |= needed;
 }

@@ -14,7 +14,7 @@ use crate::draft::{Draft, Effects, GroupId, Place, Transfer};
 use crate::graph::{LinkId, Loop, NodeId, Site};
 use crate::ids::{Ranked, Span, id};
 use crate::job::Job;
-use crate::mask::{Mask, Reg};
+use crate::mask::Mask;
 use crate::stream::Var;
 use crate::{Location, Reason, tuning};
 
@@ -33,6 +33,7 @@ pub(super) struct Hoister {
     accesses: IndexVec<AccessId, Access>,
     /// The start of each variable's run of accesses, with their summed frequency.
     ranking: Vec<Ranked<AccessId>>,
+    loads: Vec<Transfer>,
     pub work: Allowance,
 }
 
@@ -97,7 +98,7 @@ impl Hoister {
             let transfer @ &Transfer { var, from, to, .. } = &draft.transfers[index];
             written |= to.registers();
             let is_reload = from == Place::slot(var) && !to.registers().is_empty();
-            if (is_reload || to == Place::slot(var))
+            if (is_reload || transfer.is_own_store())
                 && group.performs(transfer)
                 && job.stream.variables[var].node < own.header
             {
@@ -118,6 +119,7 @@ impl Hoister {
         idle: Mask,
     ) -> Mask {
         self.rank(own);
+        self.loads.clear();
         let mut given = Mask::EMPTY;
         for ranked in &self.ranking {
             let Some(register) = (idle - given).prefer(draft.usable).first() else { break };
@@ -129,9 +131,13 @@ impl Hoister {
             for access in self.accesses[ranked.id()..].iter().take_while(|it| it.var == var) {
                 draft.transfers[access.transfer].from = Place::register(register);
             }
-            load_on(job, draft, entry, var, register);
+            let (from, to) = (Place::slot(var), Place::register(register));
+            self.loads.push(Transfer::new(var, from, to, Reason::LoopEntry));
             given |= register.mask();
             draft.usable |= given;
+        }
+        if !given.is_empty() {
+            add_to_link(job, draft, entry, &mut self.loads);
         }
         given
     }
@@ -162,22 +168,23 @@ fn preheader(job: &Job, own: &Loop) -> Option<(LinkId, Mask)> {
     Some((entry, job.bank.allocatable - job.clobbers_after_copies(entry)))
 }
 
-/// Adds to the copies of `link` one that brings `var` to `register`.
-fn load_on(job: &Job, draft: &mut Draft, link: LinkId, var: Var, register: Reg) {
+/// Adds `loads` to the copies of `link`. Their group moves to the end of the list, to grow there.
+fn add_to_link(job: &Job, draft: &mut Draft, link: LinkId, loads: &mut [Transfer]) {
     let (site, position) = job.graph.site(job.function, link);
-    let mut from = Place::slot(var);
-    match draft.links[link].get() {
-        // The group moves to the end of the list, where it can grow.
-        Some(group) => {
-            let old = core::mem::take(&mut draft.groups[group].transfers).range();
-            let store =
-                draft.transfers[old.clone()].iter().find(|it| it.to == from && !it.is_cancelled);
-            from = store.map_or(from, |store| store.from);
-            draft.transfers.extend_from_within(old);
+    let old = draft.links[link].get().map(|it| core::mem::take(&mut draft.groups[it].transfers));
+    draft.detours.extend((old.is_none() && site == Site::Detour).then_some(link));
+    let old = old.unwrap_or_default().range();
+    loads.sort_unstable_by_key(|load| load.var);
+    // A group must not load a slot that it stores.
+    for store in draft.transfers[old.clone()].iter().filter(|it| it.is_own_store()) {
+        if let (Ok(index), false) =
+            (loads.binary_search_by_key(&store.var, |it| it.var), store.is_cancelled)
+        {
+            loads[index].from = store.from;
         }
-        None => draft.detours.extend((site == Site::Detour).then_some(link)),
     }
-    draft.transfers.push(Transfer::new(var, from, Place::register(register), Reason::LoopEntry));
-    draft.links[link] =
-        draft.close_group(position, job.graph.links[link].frequency, Effects::default());
+    draft.transfers.extend_from_within(old);
+    draft.transfers.extend(loads.iter().filter(|load| load.from != load.to));
+    let frequency = job.graph.links[link].frequency;
+    draft.links[link] = draft.close_group(position, frequency, Effects::default());
 }

@@ -118,6 +118,7 @@ impl Resolver {
         for &(operand, var) in &draft.slot_operands {
             output.allocation.locations[operand as usize] = output.slot(self.slots.of(var));
         }
+        output.reserve(draft.transfers.len());
         self.sequencer.prepare(self.slots.count);
         self.verbatim.prepare(job, &self.slots, output);
         for &group in &draft.tops {

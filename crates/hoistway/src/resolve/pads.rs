@@ -21,7 +21,7 @@ use crate::job::Job;
 use crate::lookahead::Lookahead;
 use crate::mask::{Mask, Reg};
 use crate::stream::Var;
-use crate::{Constraint, Error, Inst, Location, Position, Reason};
+use crate::{Constraint, Error, Location, Position, Reason};
 
 #[derive(Default)]
 pub(super) struct Pads {
@@ -66,7 +66,7 @@ impl Pads {
     /// Fails if the pad needs a value that does not exist until the branch has run.
     fn check(&mut self, job: &Job, ahead: &Lookahead, id: LinkId) -> Result<(), Error> {
         let link = &job.graph.links[id];
-        let inst = branch(job, link.source);
+        let inst = job.branch(link.source);
         let step = job.stream.steps(link.source).last().filter(|step| step.inst == inst);
         for def in step.iter().flat_map(|step| &job.stream.mentions[step.defs().range()]) {
             if job.stream.arguments(id).contains(&def.var)
@@ -91,7 +91,7 @@ impl Pads {
         previous: Option<LinkId>,
     ) -> Result<(), Error> {
         let link = &job.graph.links[id];
-        let inst = branch(job, link.source);
+        let inst = job.branch(link.source);
         let twin = previous.filter(|&other| job.graph.links[other].source == link.source);
         if twin.is_some_and(|twin| job.stream.arguments(twin) != job.stream.arguments(id)) {
             return Err(Error::AmbiguousEdges { inst, target: job.graph.nodes[link.target].block });
@@ -137,9 +137,9 @@ impl Pads {
         let source = |&link: &LinkId| job.graph.links[link].source;
         for links in self.rigid.chunk_by(|a, b| source(a) == source(b)) {
             let node = source(&links[0]);
-            let operands = &locations[job.function.operand_range(branch(job, node))];
-            let operands = job.function.operands(branch(job, node)).iter().zip(operands);
-            // The locations of other classes may be left from an earlier function.
+            let operands = &locations[job.function.operand_range(job.branch(node))];
+            let operands = job.function.operands(job.branch(node)).iter().zip(operands);
+            // The locations of other classes may still be placeholders.
             let own = operands.filter(|(operand, _)| operand.value.class() == job.bank.class);
             let mut needed = registers(job, own.map(|(_, &location)| location));
             for link in job.graph.nodes[node].outgoing.ids::<LinkId>() {
@@ -151,10 +151,6 @@ impl Pads {
             }
         }
     }
-}
-
-fn branch(job: &Job, node: NodeId) -> Inst {
-    job.function.terminator(job.graph.nodes[node].block)
 }
 
 fn registers(job: &Job, locations: impl Iterator<Item = Location>) -> Mask {

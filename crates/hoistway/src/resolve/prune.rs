@@ -29,7 +29,7 @@ impl Pruner {
                 self.live_in[variable.node] |= register.mask();
             }
         }
-        // With all that a header holds counted as live, one sweep is enough.
+        // With all that a header holds counted as live, the first sweep seldom needs a second.
         for own in graph.loops.iter().skip(1).filter(|_| !job.is_thorough()) {
             self.live_in[own.header] |= draft.nodes[own.header].held;
         }

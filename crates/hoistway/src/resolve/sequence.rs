@@ -12,15 +12,16 @@ use crate::draft::{Draft, Group, Place};
 use crate::job::Job;
 use crate::mask::{Mask, Reg};
 use crate::output::Output;
-use crate::{Action, Edit, Error, Location, Position, Reason, Register, Value};
+use crate::{Action, Edit, Error, Location, Position, Reason, Value};
 
-/// A register, the source of recomputed values or a slot, in one numbering.
+/// A register, the source of recomputed values or a slot, in one numbering. It differs from that
+/// of [`Place`] only in slots, which variables may share.
 #[derive(Clone, Copy, PartialEq, Eq)]
 struct Cell(u32);
 
 impl Cell {
     /// The source of recomputed values. Like memory, it reaches memory only through a register.
-    const NOWHERE: Self = Self(Register::PER_CLASS as u32);
+    const NOWHERE: Self = Self(Place::NOWHERE.index() as u32);
 
     #[inline]
     fn of_register(register: Reg) -> Self {

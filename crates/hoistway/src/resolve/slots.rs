@@ -91,6 +91,7 @@ impl Slots {
     pub fn assign(&mut self, overlap: &Overlap, webs: &mut Webs, stores: &Stores, pads: &Pads) {
         let job = overlap.job;
         self.find_tenants(job, stores, overlap.draft);
+        // Each member of a web is a tenant, as an heir or through its store.
         for &var in self.tenants.iter().rev() {
             self.tenancies[var].successor =
                 self.tenancies[webs.representative(var)].earliest.replace(var);

@@ -51,7 +51,7 @@ impl Stores {
             let birth =
                 draft.births[var].filter(|&register| job.bank.allocatable.contains(register));
             if let Some(register) = birth
-                && transfer.to == Place::slot(var)
+                && transfer.is_own_store()
                 && self.late[var] >= job.def_frequency(var) * tuning::EARLY_STORE
             {
                 transfer.is_cancelled = true;

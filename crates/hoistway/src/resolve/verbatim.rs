@@ -49,8 +49,7 @@ impl Verbatim {
             is_safe &= !(transfer.from.registers().intersects(written)
                 | is_load & (is_store | has_written_memory));
             written |= transfer.to.registers();
-            // A variable's own slot is read by no other, but a parameter's may be.
-            has_written_memory |= is_store & (transfer.to != Place::slot(transfer.var));
+            has_written_memory |= is_store & !transfer.is_own_store();
             // A value that is passed twice, as Wasmtime's context is, need be loaded only once.
             let from = select_unpredictable(
                 is_load & (transfer.from == previous.0),

@@ -13,6 +13,10 @@ use crate::job::Job;
 use crate::sets::{Bits, Sets};
 use crate::stream::Var;
 
+id!(
+    /// A variable that has an affinity, numbered in order of definition.
+    MemberId, "member{}"
+);
 id!(ConflictId, "conflict{}");
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -24,15 +28,15 @@ struct Affinity {
 
 #[derive(Clone, Copy, Default)]
 struct Member {
+    var: Var,
     /// Whether all the variable's conflicts are known.
     may_share: bool,
     /// The parameter of its latest affinity.
     partner: Maybe<Var>,
     /// For the representative of a family: the members whose intervals may still be open.
-    active: Maybe<Var>,
-    next_active: Maybe<Var>,
-    /// For the representative of a web: the variables that one of its members is live together
-    /// with.
+    active: Maybe<MemberId>,
+    next_active: Maybe<MemberId>,
+    /// For the representative of a web: the members that one of its own is live together with.
     conflicts: Maybe<ConflictId>,
     last_conflict: Maybe<ConflictId>,
     conflict_count: u32,
@@ -41,14 +45,13 @@ struct Member {
 #[derive(Default)]
 pub(super) struct Webs {
     affinities: Vec<Affinity>,
-    /// The variables that have an affinity. No other is in the tables.
+    /// The variables that are members. No other has an entry in `ids`.
     involved: Bits,
-    /// The same, in order of definition.
-    order: Vec<Var>,
+    ids: IndexVec<Var, MemberId>,
+    members: IndexVec<MemberId, Member>,
     /// First the families that affinities connect, then the webs that share a slot.
-    sets: Sets<Var>,
-    members: IndexVec<Var, Member>,
-    conflicts: IndexVec<ConflictId, (Var, Maybe<ConflictId>)>,
+    sets: Sets<MemberId>,
+    conflicts: IndexVec<ConflictId, (MemberId, Maybe<ConflictId>)>,
     searching: Allowance,
     merging: Allowance,
 }
@@ -57,7 +60,10 @@ impl Webs {
     /// The variable that stands for the slot of `var`.
     #[inline]
     pub fn representative(&mut self, var: Var) -> Var {
-        if self.involved.contains(var.index()) { self.sets.find(var) } else { var }
+        if !self.involved.contains(var.index()) {
+            return var;
+        }
+        self.members[self.sets.find(self.ids[var])].var
     }
 
     pub fn ran_out(&self) -> bool {
@@ -66,42 +72,34 @@ impl Webs {
 
     pub fn join(&mut self, overlap: &Overlap) {
         let Overlap { job, draft, .. } = *overlap;
-        let count = job.stream.variables.len();
         [self.searching, self.merging] = [Allowance::new(job.budget.slot_pairs); 2];
-        self.involved.reset(count);
         self.collect_affinities(job, draft);
         if self.affinities.is_empty() {
             return;
         }
-        self.conflicts.clear();
-        self.order.clear();
-        self.involved.iter().for_each(|index| self.order.push(Var::new(index)));
-        grow(&mut self.members, count, Member::default());
-        self.order.iter().for_each(|&var| self.members[var] = Member::default());
+        self.enrol(job);
         self.affinities.sort_unstable();
         self.drop_rivals(job);
-        self.sets.reset(count, self.order.iter().copied());
-        for affinity in &self.affinities {
-            let families =
-                (self.sets.find(affinity.argument), self.sets.find(affinity.parameter.id()));
-            self.sets.attach(families.0, families.1);
-        }
-        for index in 0..self.order.len() {
-            let var = self.order[index];
-            self.members[var].may_share = self.find_conflicts(overlap, var);
-        }
-        self.sets.reset(count, self.order.iter().copied());
+        self.sets.reset(self.members.len());
         for index in 0..self.affinities.len() {
-            self.merge(self.affinities[index].argument, self.affinities[index].parameter.id());
+            let [first, second] = self.ends(index).map(|member| self.sets.find(member));
+            self.sets.attach(first, second);
         }
+        self.conflicts.clear();
+        for member in self.members.indices() {
+            self.members[member].may_share = self.find_conflicts(overlap, member);
+        }
+        self.sets.reset(self.members.len());
+        (0..self.affinities.len()).for_each(|index| self.merge(self.ends(index)));
     }
 
     fn collect_affinities(&mut self, job: &Job, draft: &Draft) {
         self.affinities.clear();
+        self.involved.reset(job.stream.variables.len());
         for &(index, frequency) in &draft.stores {
             let Transfer { var: argument, to, .. } = draft.transfers[index as usize];
             if let Some(parameter) = to.owner()
-                // Parameters of one node are all live at once.
+                // The parameters of one node are all live at once.
                 && job.stream.variables[parameter].defined != job.stream.variables[argument].defined
                 && job.extras.may_share_slot(argument)
             {
@@ -113,37 +111,49 @@ impl Webs {
         }
     }
 
+    fn enrol(&mut self, job: &Job) {
+        grow(&mut self.ids, job.stream.variables.len(), MemberId::default());
+        self.members.clear();
+        self.involved.iter().map(Var::new).for_each(|var| {
+            self.ids[var] = self.members.push(Member { var, ..Member::default() });
+        });
+    }
+
+    /// The argument and the parameter of the affinity with this index.
+    #[inline]
+    fn ends(&self, index: usize) -> [MemberId; 2] {
+        let Affinity { argument, parameter } = self.affinities[index];
+        [self.ids[argument], self.ids[parameter.id()]]
+    }
+
     /// An argument can share with one parameter of a node at most. Its affinities to the others
     /// would only join their families, whose conflicts grow with the square of their size.
     fn drop_rivals(&mut self, job: &Job) {
         let node = |var: Var| job.stream.variables[var].node;
         self.affinities.retain(|affinity| {
-            let (parameter, partner) =
-                (affinity.parameter.id(), &mut self.members[affinity.argument].partner);
-            partner
-                .get()
-                .is_none_or(|it| node(it) != node(parameter))
-                .then(|| partner.replace(parameter))
-                .is_some()
+            let parameter = affinity.parameter.id();
+            let earlier = self.members[self.ids[affinity.argument]].partner.replace(parameter);
+            earlier.get().is_none_or(|earlier| node(earlier) != node(parameter))
         });
     }
 
-    /// Records the earlier members of the family of `var` that are live at its definition. Returns
+    /// Records the earlier members of the family of `id` that are live at its definition. Returns
     /// false if the budget ran out first.
-    fn find_conflicts(&mut self, overlap: &Overlap, var: Var) -> bool {
-        let job = overlap.job;
-        let family = self.sets.find(var);
+    fn find_conflicts(&mut self, overlap: &Overlap, id: MemberId) -> bool {
+        let (variables, var) = (&overlap.job.stream.variables, self.members[id].var);
+        let family = self.sets.find(id);
         let mut rest = self.members[family].active;
-        let mut previous: Option<Var> = None;
+        let mut previous: Option<MemberId> = None;
         while let Some(other) = rest.get() {
             if !self.searching.spend(1) {
                 return false;
             }
-            rest = self.members[other].next_active;
-            if job.stream.variables[other].end + 1 >= job.stream.variables[var].defined {
-                if overlap.is_live_at(other, var) {
-                    self.add_conflict(var, other);
-                    self.add_conflict(other, var);
+            let Member { var: earlier, next_active, .. } = self.members[other];
+            rest = next_active;
+            if variables[earlier].end + 1 >= variables[var].defined {
+                if overlap.is_live_at(earlier, var) {
+                    self.add_conflict(id, other);
+                    self.add_conflict(other, id);
                 }
                 previous = Some(other);
             } else if let Some(previous) = previous {
@@ -152,21 +162,20 @@ impl Webs {
                 self.members[family].active = rest;
             }
         }
-        self.members[var].next_active = self.members[family].active.replace(var);
+        self.members[id].next_active = self.members[family].active.replace(id);
         true
     }
 
-    fn add_conflict(&mut self, var: Var, other: Var) {
-        let (member, id) = (&mut self.members[var], self.conflicts.next_idx());
+    fn add_conflict(&mut self, member: MemberId, other: MemberId) {
+        let (member, id) = (&mut self.members[member], self.conflicts.next_idx());
         self.conflicts.push((other, member.conflicts.replace(id)));
         member.last_conflict = Maybe::some(member.last_conflict.get().unwrap_or(id));
         member.conflict_count += 1;
     }
 
-    fn merge(&mut self, argument: Var, parameter: Var) {
-        let (mut small, mut large) = (self.sets.find(argument), self.sets.find(parameter));
-        if small == large || !self.members[argument].may_share || !self.members[parameter].may_share
-        {
+    fn merge(&mut self, ends: [MemberId; 2]) {
+        let [mut small, mut large] = ends.map(|member| self.sets.find(member));
+        if small == large || ends.iter().any(|&member| !self.members[member].may_share) {
             return;
         }
         if self.members[small].conflict_count > self.members[large].conflict_count {

@@ -55,7 +55,7 @@ pub(crate) enum Shape {
     Tied(u8),
     /// Clobbers alone, as a call has for the classes in which it passes nothing.
     Clobbers,
-    /// Early uses and late defs of distinct values, each in a fixed register, as in a direct call.
+    /// Early uses and late defs, each in a fixed register, as in a direct call. No def is repeated.
     Fixed,
     /// Anything else.
     Constrained,

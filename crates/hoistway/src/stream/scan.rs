@@ -31,6 +31,10 @@ impl Stream {
         self.imports.clear();
         self.arguments.clear();
         self.passed.clear();
+        self.sections.reserve(graph.nodes.len());
+        self.passed.reserve(graph.links.len());
+        self.steps.reserve(function.instructions().len());
+        self.mentions.reserve(function.all_operands().len());
         let (operands, class) = (function.all_operands(), bank.class);
         let plain_limit = bank.gratis.len() as usize;
         let result = graph.nodes.iter_enumerated().try_for_each(|(node, facts)| {

@@ -66,6 +66,7 @@ impl Input {
         function.clear();
         within_limit("instructions", client.num_insts(), limits::INSTRUCTIONS)?;
         within_limit("blocks", client.num_blocks(), limits::INSTRUCTIONS)?;
+        function.reserve(client.num_insts(), client.num_blocks());
         function.entry = client.entry_block().native();
         function.allow_repeated_defs = client.allow_multiple_vreg_defs();
 
