@@ -90,6 +90,41 @@ fn a_rare_call_in_a_loop_pays_for_itself() {
 }
 
 #[test]
+fn epoch_checks_leave_nested_counting_loops_clean() {
+    let text = "machine x86_64; block0:; op def v0:p7; op def v1 v0; op def v2; jump block1(v2);
+        block1(v3):; op v1; branch block2, block3;
+        block2:; op v0:p7 CALL; jump block4; block3:; jump block4;
+        block4:; op def v4; jump block5(v4);
+        block5(v5):; op v1; branch block6, block7;
+        block6:; op v0:p7 CALL; jump block8; block7:; jump block8;
+        block8:; op def v6:reuse(1) v5; branch block9, block10; block9:; jump block5(v6);
+        block10:; op def v7:reuse(1) v3; branch block11, block12; block11:; jump block1(v7);
+        block12:; return";
+    let edits = edits(text);
+    assert_eq!([1, 3, 4, 5, 7, 8, 9, 10, 11].map(|block| edits[block].len()), [0; 9]);
+}
+
+#[test]
+fn what_only_a_cold_call_needs_loses_its_register_first() {
+    let text = "machine p0-p2; block0:; op def v0; op def v1; op def v2; jump block1;
+        block1:; op def v3 v0 v1; op v3; branch block2, block3;
+        block2:; op v2:p0 clobbers(p0-p2); jump block4; block3:; jump block4;
+        block4:; jump block1";
+    let edits = edits(text);
+    assert_eq!([1, 3, 4].map(|block| edits[block].len()), [0; 3]);
+}
+
+#[test]
+fn unrolled_code_costs_no_more_than_the_order_with_the_fewest_reloads() {
+    // Five vectors are read in turn through four registers. That order misses at every fourth
+    // read, and stores all five.
+    let defs: String = (0..5).map(|value| format!("op def v{value}f;")).collect();
+    let reads: String = (0..40).map(|read| format!("op v{}f;", read % 5)).collect();
+    let edits = edits(&format!("machine p0f-p3f; block0:; {defs} {reads} return")).concat();
+    assert!(edits.len() <= 40 / 4 + 5, "{edits:?}");
+}
+
+#[test]
 fn an_interpreter_keeps_its_state_in_registers_though_a_handler_calls() {
     let state = "v10 v11 v12 v13 v14 v15 v16 v17";
     let defs = state.replace('v', "def v");
