@@ -102,14 +102,14 @@ pub const LIVENESS_WORDS: usize = 6;
 pub const LIVENESS_SWEEPS: usize = 32;
 /// The nodes that an interval may span and still get exact liveness first.
 pub const SHORT_INTERVAL: usize = 256;
-/// The uses that loop headers may look at, for each unit of a function's size.
+/// The uses that loop headers may look at, and the work of hoisting, for each unit of size.
 pub const LOOP_WORK: usize = 32;
 /// The pairs of variables that may be tested for sharing a slot, likewise.
-pub const WEB_WORK: usize = 32;
+pub const WEB_WORK: usize = 16;
 /// The labelled variables in slots that may be followed into a node, for each instruction.
 pub const LABEL_WORK: usize = 256;
 /// The repeated visits to each node in which register liveness must settle.
-pub const PRUNING_SWEEPS: usize = 16;
+pub const PRUNING_SWEEPS: usize = 10;
 /// The requests that one search for a matching may look at.
 pub const MATCHING_STEPS: usize = 1 << 22;
 /// The length of an augmenting path, and so the depth of the only recursion.
