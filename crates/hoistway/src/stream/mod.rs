@@ -111,6 +111,8 @@ pub(crate) struct Stream {
     numbering: Numbering,
     /// The numbers that earlier classes of this function have defined.
     other_classes: Vec<u32>,
+    /// In an instruction that repeats a def: the values whose defs reuse an input.
+    reusing: Vec<Value>,
     /// The loops around the current node, outermost first.
     open_loops: Vec<LoopId>,
 }

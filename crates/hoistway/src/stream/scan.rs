@@ -1,7 +1,5 @@
 //! Fills a [`Stream`], and checks on the way that the function is in SSA form.
 
-use alloc::collections::BTreeSet;
-
 use super::{Mention, Section, Shape, Step, Stream, Var, Variable};
 use crate::bank::Bank;
 use crate::function::InstRecord;
@@ -162,7 +160,7 @@ impl Stream {
             }
         }
         if repeats {
-            check_repeats(scope.function.operands(inst), inst)?;
+            self.check_repeats(scope.function.operands(inst), inst)?;
         }
         step.end = self.mentions.len() as u32;
         step.shape = match is_fixed && !repeats {
@@ -218,6 +216,19 @@ impl Stream {
         variable.defined = variable.defined.min(time + tick(operand));
         Ok(var)
     }
+
+    /// Fails if the defs of one value ask both for an input's location and for none of the inputs'.
+    #[cold]
+    fn check_repeats(&mut self, operands: &[Operand], inst: Inst) -> Result<(), Error> {
+        let is_reuse = |operand: &&Operand| matches!(operand.constraint, Constraint::Reuse(_));
+        let defs = || operands.iter().filter(|operand| operand.access == Access::Def);
+        self.reusing.clear();
+        self.reusing.extend(defs().filter(is_reuse).map(|def| def.value));
+        self.reusing.sort_unstable();
+        let mut avoiding = defs().filter(|def| def.timing == Timing::Early && !is_reuse(def));
+        let contradicted = avoiding.find(|def| self.reusing.binary_search(&def.value).is_ok());
+        contradicted.map_or(Ok(()), |def| Err(Error::Redefined { value: def.value, inst }))
+    }
 }
 
 /// The shape of a step with plain `uses` and one `def`, unless that is constrained.
@@ -237,15 +248,4 @@ fn plain_shape(record: &InstRecord, def: &Operand, uses: &[Mention]) -> Option<S
 #[inline]
 fn tick(operand: &Operand) -> Time {
     Time::from(operand.timing == Timing::Late)
-}
-
-/// Fails if the defs of one value ask both for an input's location and for none of the inputs'.
-#[cold]
-fn check_repeats(operands: &[Operand], inst: Inst) -> Result<(), Error> {
-    let is_reuse = |operand: &&Operand| matches!(operand.constraint, Constraint::Reuse(_));
-    let defs = || operands.iter().filter(|operand| operand.access == Access::Def);
-    let reusing: BTreeSet<Value> = defs().filter(is_reuse).map(|def| def.value).collect();
-    let mut avoiding = defs().filter(|def| def.timing == Timing::Early && !is_reuse(def));
-    let contradicted = avoiding.find(|def| reusing.contains(&def.value));
-    contradicted.map_or(Ok(()), |def| Err(Error::Redefined { value: def.value, inst }))
 }
