@@ -9,7 +9,7 @@ use anyhow::Result;
 use serde_json::json;
 use sha2::{Digest, Sha256};
 use target_lexicon::Triple;
-use wasmtime::Module;
+use wasmtime::{Engine, Module};
 
 use crate::Settings;
 use crate::compile::{Compiled, parse_target};
@@ -91,8 +91,10 @@ pub struct Run {
 
 impl Run {
     fn execute(self) -> Result<ExitCode> {
+        // fastalloc's frames are so large that QuickJS overflows the default stack.
+        let engine = Engine::new(self.settings.config()?.max_wasm_stack(2 << 20))?;
         // SAFETY: the user vouches for the file, as the argument's help says.
-        let module = unsafe { Module::deserialize_file(&self.settings.engine()?, &self.module) }?;
+        let module = unsafe { Module::deserialize_file(&engine, &self.module) }?;
         let outcome = self.workload.guest()?.run(&module)?;
         let report = json!({ "run_seconds": outcome.time.as_secs_f64() });
         crate::write(&self.report, format!("{report}\n"))?;
