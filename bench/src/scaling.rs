@@ -1,6 +1,7 @@
 //! How time and memory grow on each generated shape, from a tenth of its size to all of it.
 //!
-//! Each trial runs in a process of its own, on a small stack, under caps on time and memory.
+//! Each trial runs in a process of its own, on a small stack, under caps on time and memory. It
+//! allocates once: a repeat would find the smaller size in the caches and its branches learnt.
 
 use std::fmt;
 use std::process::Command;
@@ -24,8 +25,8 @@ const STACK_BYTES: usize = 1 << 20;
 const HEAP_BYTES: isize = 4 << 30;
 /// Building a shape and checking its allocation may take this many times the cap on allocation.
 const PATIENCE: u32 = 10;
-/// Allocation is repeated for a steadier time, until it has taken this long or run this often.
-const ENOUGH: (f64, usize) = (0.5, 10);
+/// Trials are repeated for a steadier time, until the larger has taken this long or run this often.
+const ENOUGH: (f64, usize) = (1.5, 5);
 
 /// One allocator on one shape at one size. A child process gets it as JSON.
 #[derive(Clone, Serialize, Deserialize)]
@@ -35,6 +36,7 @@ pub struct Trial {
     allocator: Allocator,
     target: String,
     cap: Duration,
+    is_checked: bool,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -119,27 +121,23 @@ impl Trial {
             .map(|document| Input::new(document, &[self.allocator]))
             .collect::<Result<_>>()?;
         let mut contexts = Contexts::default();
-        let mut pass =
+        let pass =
             || seconds(|| inputs.iter().try_for_each(|input| contexts.run(self.allocator, input)));
 
         expect(self.cap);
-        let (first, usage) = heap::measure(HEAP_BYTES, &mut pass);
+        let (took, usage) = heap::measure(HEAP_BYTES, pass);
         expect(self.cap * PATIENCE);
-        let mut times = vec![first?];
-        while times.len() < 2 || times.iter().sum::<f64>() < ENOUGH.0 && times.len() < ENOUGH.1 {
-            times.push(pass()?);
-        }
         let mut figures = Figures {
             instructions: documents
                 .iter()
                 .map(|each| each.function.instructions().len() as f64)
                 .sum(),
-            seconds: times.into_iter().fold(f64::INFINITY, f64::min),
+            seconds: took?,
             bytes: usage.peak as f64,
             edits: 0.0,
             spill_area: 0.0,
             frame: 0.0,
-            check_seconds: self.allocator.is_ours().then_some(0.0),
+            check_seconds: self.is_checked.then_some(0.0),
         };
         for (document, input) in documents.iter().zip(&inputs) {
             // The context still holds the last function's result.
@@ -155,6 +153,26 @@ impl Trial {
             }
         }
         Ok(figures)
+    }
+
+    /// The outcomes at this size, if it ends, and at ten times it, each with its best time.
+    fn run_both_sizes(self) -> Result<(Option<Outcome>, Outcome)> {
+        let large = Trial { size: self.size * 10, ..self.clone() };
+        let mut before = self.run()?;
+        if !matches!(before, Outcome::Done(_)) {
+            return Ok((None, before));
+        }
+        let mut after = large.run()?;
+        let repeats = (ENOUGH.0 / after.figure(|figures| figures.seconds)) as usize;
+        for _ in 1..repeats.min(ENOUGH.1) {
+            for (trial, outcome) in [(&self, &mut before), (&large, &mut after)] {
+                let again = Trial { is_checked: false, ..trial.clone() }.run()?;
+                if let Outcome::Done(best) = outcome {
+                    best.seconds = best.seconds.min(again.figure(|figures| figures.seconds));
+                }
+            }
+        }
+        Ok((Some(before), after))
     }
 
     fn run(&self) -> Result<Outcome> {
@@ -192,13 +210,9 @@ pub fn tables(plan: &Plan<'_>, lineup: &Lineup, faults: &mut Vec<String>) -> Res
         full.row(shape.name).text("Size", format_args!("{} {}", small * 10, shape.unit));
         for &allocator in &lineup.allocators {
             let (name, target) = (shape.name.to_owned(), plan.target.to_owned());
-            let trial = Trial { shape: name, size: small, allocator, target, cap: plan.cap };
-            let before = trial.run()?;
-            let is_done = matches!(before, Outcome::Done(_));
-            let (before, after) = match is_done {
-                true => (Some(before), Trial { size: small * 10, ..trial }.run()?),
-                false => (None, before),
-            };
+            let (cap, is_checked) = (plan.cap, allocator.is_ours());
+            let trial = Trial { shape: name, size: small, allocator, target, cap, is_checked };
+            let (before, after) = trial.run_both_sizes()?;
             let mut row = growth.row(shape.name);
             if let (Some(Outcome::Done(before)), Outcome::Done(after)) = (&before, &after) {
                 row.set(allocator.column("Time"), Unit::Growth, after.seconds / before.seconds);
