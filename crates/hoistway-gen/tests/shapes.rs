@@ -1,6 +1,6 @@
 //! The scaling shapes are valid, and grow in proportion to their size.
 
-use hoistway::{Allocator, Effort, Function};
+use hoistway::{Allocator, EditKind, Effort, Function};
 use hoistway_gen::shapes::SHAPES;
 use hoistway_text::machines;
 
@@ -25,9 +25,22 @@ fn every_shape_can_be_allocated() {
     for machine in [machines::x86_64(), machines::aarch64()] {
         for shape in SHAPES {
             for function in [0, 3, 70].into_iter().flat_map(|size| shape.build(size, &machine)) {
-                let result = allocator.allocate(&function, &machine, Effort::Full);
-                assert_eq!(result.err(), None, "{}", shape.name);
+                for effort in [Effort::Full, Effort::Quick] {
+                    let result = allocator.allocate(&function, &machine, effort);
+                    assert_eq!(result.err(), None, "{}", shape.name);
+                }
             }
         }
     }
+}
+
+#[test]
+fn a_tangle_keeps_most_parameters_in_registers_past_its_budget() {
+    let (machine, mut allocator) = (machines::x86_64(), Allocator::default());
+    let tangle = SHAPES.iter().find(|shape| shape.name == "tangle").unwrap();
+    let function = &tangle.build(2000, &machine)[0];
+    let edits = &allocator.allocate(function, &machine, Effort::Full).unwrap().edits;
+    let spills = edits.iter().filter(|edit| edit.kind() == EditKind::Spill).count();
+    assert!(spills < 2000, "{spills} spills for 8000 parameters");
+    assert!(allocator.exceeded_budget());
 }

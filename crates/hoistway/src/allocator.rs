@@ -23,7 +23,8 @@ pub enum Effort {
     /// The best code.
     #[default]
     Full,
-    /// The same walk with less analysis: sooner done, with more copies.
+    /// The same walk with no look ahead: sooner done, with more copies. It ignores cold blocks and
+    /// makes little use of frequencies.
     Quick,
 }
 
@@ -64,7 +65,7 @@ impl Allocator {
     ) -> Result<&Allocation, Error> {
         self.ran_out = false;
         self.survey.run(function, machine)?;
-        self.graph.build(function, &self.survey);
+        self.graph.build(function, &self.survey, effort);
         self.stream.prepare();
         self.output.prepare(function);
         for class in function.classes() {

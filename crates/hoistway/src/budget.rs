@@ -35,6 +35,8 @@ pub(crate) struct Budget {
     pub loop_uses: usize,
     /// The pairs of variables that may be tested for sharing a slot.
     pub slot_pairs: usize,
+    /// The conflicts that may be looked at to join the variables that share one.
+    pub conflicts: usize,
     /// The repeated visits to nodes in which register liveness must settle.
     pub revisits: usize,
     /// The nodes, links, steps and copies that may be searched for invariants to hoist.
@@ -52,6 +54,7 @@ impl Budget {
             columns: words.saturating_mul(64),
             loop_uses: size.saturating_mul(tuning::LOOP_WORK),
             slot_pairs: size.saturating_mul(tuning::WEB_WORK),
+            conflicts: size.saturating_mul(tuning::MERGING_WORK),
             revisits: graph.nodes.len().saturating_mul(tuning::PRUNING_SWEEPS),
             hoisting: size.saturating_mul(tuning::LOOP_WORK),
             label_visits: instructions.saturating_mul(tuning::LABEL_WORK),
@@ -62,8 +65,10 @@ impl Budget {
     #[cfg(feature = "chaos")]
     pub fn starved(mut self, seed: u64) -> Self {
         let mut random = fastrand::Rng::with_seed(!seed);
-        let Self { columns, loop_uses, slot_pairs, revisits, hoisting, label_visits } = &mut self;
-        for budget in [columns, loop_uses, slot_pairs, revisits, hoisting, label_visits] {
+        let Self { columns, loop_uses, slot_pairs, conflicts, revisits, hoisting, label_visits } =
+            &mut self;
+        for budget in [columns, loop_uses, slot_pairs, conflicts, revisits, hoisting, label_visits]
+        {
             if random.bool() {
                 *budget = random.usize(..8);
             }

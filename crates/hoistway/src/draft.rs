@@ -136,7 +136,7 @@ pub(crate) struct Group {
     pub is_top: bool,
     /// The instructions since the node's previous group.
     pub before: Effects,
-    /// The registers that something reads later. Known after pruning.
+    /// The registers that something may read later. Pruning leaves only those that it does read.
     pub live_after: Mask,
 }
 

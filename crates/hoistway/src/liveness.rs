@@ -143,7 +143,7 @@ impl Liveness {
         self.matrix.resize(graph.nodes.len() * self.width, Word::default());
     }
 
-    /// Returns false if an irreducible graph needs too many sweeps.
+    /// Returns false if loops that are not natural need too many sweeps.
     fn solve(&mut self, graph: &Graph, stream: &Stream) -> bool {
         for &var in &self.lasting {
             if let Some((word, bit)) = self.cell(var, self.tenants[var].node) {
@@ -155,7 +155,7 @@ impl Liveness {
                 self.matrix[word].live_in |= bit;
             }
         }
-        if !graph.reducible {
+        if !graph.has_natural_loops {
             return (0..tuning::LIVENESS_SWEEPS).any(|_| !self.sweep(graph));
         }
         self.sweep(graph);
@@ -163,17 +163,19 @@ impl Liveness {
         true
     }
 
-    /// Propagates backwards once. Returns whether anything changed.
+    /// Propagates backwards once. Returns whether more came to be live at some loop's header, which
+    /// alone can call for another sweep.
     fn sweep(&mut self, graph: &Graph) -> bool {
         let mut changed = 0;
         for node in graph.nodes.indices().rev() {
+            let is_header = graph.headed_by(node).is_some();
             for index in 0..self.width {
                 let targets = graph.outgoing(node).iter().map(|link| link.target.index());
                 let live_out = targets.fold(0, |live, target| {
                     live | self.matrix[target * self.width + index].live_in
                 });
                 let word = &mut self.matrix[node.index() * self.width + index];
-                changed |= word.live_out ^ live_out;
+                changed |= if is_header { live_out & !word.defined & !word.live_in } else { 0 };
                 word.live_out = live_out;
                 word.live_in |= live_out & !word.defined;
             }

@@ -68,12 +68,6 @@ impl Bits {
         self.words.get(number / 64).is_some_and(|word| word >> (number % 64) & 1 != 0)
     }
 
-    /// The members below 64.
-    #[inline]
-    pub fn first_word(&self) -> Mask {
-        Mask(self.words.first().copied().unwrap_or(0))
-    }
-
     /// The members, in ascending order.
     #[inline]
     pub fn iter(&self) -> impl Iterator<Item = usize> {

@@ -39,6 +39,9 @@ pub const LIKELY: f32 = 0.6;
 pub const RIVAL: f32 = 0.5;
 /// From this share of a definition, a back edge gets its value in place. 0.7 costs 0.6.
 pub const IN_PLACE: f32 = 0.3;
+/// The most that an invariant weighs at a header of an irreducible graph. Such a loop is a run of
+/// nodes of which one round may visit few, while its parameters are sure to be passed.
+pub const TANGLED: f32 = 0.2;
 
 // Costs, where a reload is 1.
 
@@ -54,15 +57,16 @@ pub const BACK_JUMP: f32 = 1.5;
 pub const EDGE_RELOAD: f32 = 1.4;
 /// The code of a copy on a link, as a share of the merge's frequency. Saves 1% of edits' bytes.
 pub const SIZE: f32 = 0.03;
-/// The code of a reload after a call, however rare. Saves 6% of edits' bytes on aarch64.
-pub const CROSSING_SIZE: f32 = 0.05;
+/// The code of a store and a reload around a call, however rare. 0.05 gains 0.5 on x86-64, but adds
+/// 3% to the edits in its code and 5% on aarch64, and makes some small functions' six times Ion's.
+pub const CROSSING_SIZE: f32 = 0.25;
 /// Scales the machine's first-use costs, which are certain where savings are guesses. 0.65 costs
 /// 0.9.
 pub const FIRST_USE: f32 = 1.3;
 /// What one more register saves in a block that needs it.
 pub const PRESSURE_SAVING: f32 = 1.0;
 /// What it saves besides at each instruction that needs it. Long ciphers depend on this.
-pub const CROWDED: f32 = 0.04;
+pub const CROWDED: f32 = 0.15;
 /// The share of a reload that hoisting saves, as a move may have to stay.
 pub const HOISTED: f32 = 0.5;
 /// The least weight of an argument whose parameter is only passed on.
@@ -73,7 +77,7 @@ pub const BEYOND_LOOP: f32 = 1e9;
 // Thresholds, as shares of the frequency of a definition.
 
 /// From this many calls crossed, a result in a fixed register moves to safety at once.
-pub const EARLY_MOVE: f32 = 0.5;
+pub const EARLY_MOVE: f32 = 1.0;
 /// From this many late stores, one at the definition replaces them. 0.45 costs 0.4.
 pub const EARLY_STORE: f32 = 0.9;
 
@@ -88,7 +92,7 @@ pub const CLAIMS: usize = 4;
 /// The uses that make up a distance. 1 costs 0.2.
 pub const USES_AHEAD: usize = 4;
 /// The variables that compete for the seats at one call.
-pub const CROSSERS: usize = 48;
+pub const CROSSERS: usize = 64;
 /// The held slots that are tried before the frame grows. None makes frames 3% larger.
 pub const SLOT_PROBES: usize = 16;
 
@@ -98,18 +102,20 @@ pub const SLOT_PROBES: usize = 16;
 pub const NUMBERS_PER_MENTION: usize = 16;
 /// The words of the liveness matrix for each instruction.
 pub const LIVENESS_WORDS: usize = 6;
-/// The sweeps in which liveness must settle in an irreducible graph.
-pub const LIVENESS_SWEEPS: usize = 32;
+/// The sweeps in which liveness must settle where loops are not known to be natural.
+pub const LIVENESS_SWEEPS: usize = 16;
 /// The nodes that an interval may span and still get exact liveness first.
 pub const SHORT_INTERVAL: usize = 256;
 /// The uses that loop headers may look at, and the work of hoisting, for each unit of size.
-pub const LOOP_WORK: usize = 32;
+pub const LOOP_WORK: usize = 16;
 /// The pairs of variables that may be tested for sharing a slot, likewise.
 pub const WEB_WORK: usize = 16;
+/// The conflicts that may be looked at to join webs, likewise.
+pub const MERGING_WORK: usize = 4;
 /// The labelled variables in slots that may be followed into a node, for each instruction.
 pub const LABEL_WORK: usize = 256;
 /// The repeated visits to each node in which register liveness must settle.
-pub const PRUNING_SWEEPS: usize = 10;
+pub const PRUNING_SWEEPS: usize = 5;
 /// The requests that one search for a matching may look at.
 pub const MATCHING_STEPS: usize = 1 << 22;
 /// The length of an augmenting path, and so the depth of the only recursion.

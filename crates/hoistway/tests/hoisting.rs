@@ -1,24 +1,28 @@
 //! What the pass after assignment hoists out of a loop, and what it must leave there.
 //!
-//! The quick effort plans no loop headers, so it leaves the pass all there is to do.
+//! Each loop clobbers `p0`, the one register that costs nothing, in a way that is no call. The
+//! header's plan sees no need to pay for `p1`, so it leaves the pass all there is to do.
 
 use hoistway::EditKind::{self, Move, Reload, Spill};
 use hoistway::{Allocator, Effort, Position};
 use hoistway_text::Document;
 
+const MACHINE: &str = "machine p0-p3; cost 1 p1; cost 200 p2-p3";
+
 /// The edits in a loop that runs `body`. `v0` is in its slot as `entry` leaves for the loop.
 fn in_loop(entry: &str, body: &str) -> Vec<EditKind> {
     from_block1(&format!(
-        "machine p0-p1; block0:; op def v0; op clobbers(p0-p1); {entry};
-        block1:; {body}; branch block2, block3; block2:; jump block1; block3:; return"
+        "block0:; op def v0; op clobbers(p0-p3); {entry}; block1:; op clobbers(p0); {body};
+        branch block2, block3; block2:; jump block1; block3:; return"
     ))
 }
 
-/// The edits of `text` at the instructions of `block1` and later ones.
-fn from_block1(text: &str) -> Vec<EditKind> {
-    let Document { function, machine, .. } = text.replace(';', "\n").parse().unwrap();
+/// The edits of `blocks` at the instructions of `block1` and later ones.
+fn from_block1(blocks: &str) -> Vec<EditKind> {
+    let text = format!("{MACHINE}; {blocks}").replace(';', "\n");
+    let Document { function, machine, .. } = text.parse().unwrap();
     let mut allocator = Allocator::default();
-    let allocation = allocator.allocate(&function, &machine, Effort::Quick).unwrap();
+    let allocation = allocator.allocate(&function, &machine, Effort::Full).unwrap();
     assert_eq!(hoistway_check::check(&function, &machine, allocation), Ok(()));
     let start = function.instruction_range(1.into()).start;
     let inside = allocation.edits.iter().filter(|edit| match edit.position {
@@ -45,7 +49,7 @@ fn a_use_that_needs_its_own_register_keeps_a_move() {
 fn a_slot_that_the_loop_stores_is_refused() {
     assert_eq!(in_loop(JUMP, "op def v1:stack; op v1"), [Reload]);
     // The loop is so rare that `v0` is stored in it, and not at its definition.
-    let text = "machine p0-p1; block0 frequency(100):; op def v0; branch block4, block3;
+    let text = "block0 frequency(100):; op def v0; branch block4, block3;
         block1 frequency(20):; op clobbers(p0); op v0; branch block2, block3;
         block2 frequency(19):; jump block1; block3 frequency(100):; return;
         block4 frequency(1):; jump block1";
@@ -72,6 +76,8 @@ fn a_register_that_the_terminator_reads_is_filled_after_it() {
 
 #[test]
 fn a_landing_pad_is_refused() {
-    assert_eq!(in_loop("branch -> block1, block3", "op v0"), []);
-    assert_eq!(in_loop("branch -> unsplittable block1, block3", "op v0"), [Reload]);
+    // The loop may not run at all, so it takes two reloads to pay for `p1`.
+    let body = "op v0; op clobbers(p0); op v0";
+    assert_eq!(in_loop("branch -> block1, block3", body), []);
+    assert_eq!(in_loop("branch -> unsplittable block1, block3", body), [Reload, Reload]);
 }

@@ -281,3 +281,40 @@ fn given_frequencies_decide_which_arm_pays() {
     assert_eq!(edits(&text(0.01)), [vec![], vec![Spill, Reload], vec![], vec![]]);
     assert_eq!(edits(&text(0.99)), [vec![Spill], vec![], vec![], vec![Reload]]);
 }
+
+#[test]
+fn a_value_is_not_reloaded_after_each_of_several_rare_calls() {
+    let arm = |n: usize| {
+        let [call, skip, join] = [1, 2, 3].map(|offset| 3 * n + offset);
+        format!(
+            "branch block{skip}, block{call}; block{call}:; op clobbers(p0-p1); jump block{join};
+            block{skip}:; jump block{join}; block{join}:"
+        )
+    };
+    let arms = [0, 1, 2, 3, 4].map(arm).join(";");
+    let text =
+        format!("machine p0-p1; block0:; op def v0; op clobbers(p0-p1); op v0; {arms}; return v0");
+    assert_eq!(kinds(&allocate(&text).unwrap()), [Spill, Reload, Reload]);
+}
+
+#[test]
+fn a_def_whose_parameters_register_is_taken_goes_on_to_the_next() {
+    // `block2` offers `p1` to `v4`, but `v3` is there. The loop wants `v4` back in `p0`.
+    let text = "machine p0-p2; block0:; op def v0:p0; jump block1(v0);
+        block1(v1):; op v1; op def v2:p1; branch block2, block3; block2:; jump block4(v2);
+        block3:; op def v3:p1; op def v5:p0; op def v6, v5; op v3; jump block4(v6);
+        block4(v4):; branch block5, block6; block5:; jump block1(v4); block6:; return";
+    assert_eq!(edits(text)[3], []);
+}
+
+#[test]
+fn waiting_values_leave_callee_saved_registers_to_the_arms_of_a_match() {
+    let waiting: Vec<_> = (10..110).map(|number| format!("op def v{number}")).collect();
+    let waiting = waiting.join(";");
+    let text = format!(
+        "machine x86_64; block0:; {waiting}; jump block1; block1:; op def v0, v10; op CALL; op v0;
+        jump block2; block2:; {}; return",
+        waiting.replace("def ", "")
+    );
+    assert!(!edits(&text)[1].contains(&Reload));
+}

@@ -14,7 +14,8 @@ use index_vec::{IndexVec, index_vec};
 use crate::graph::Graph;
 use crate::survey::Survey;
 use crate::{
-    Access, Block, Class, Constraint, Flow, Function, Inst, Machine, Operand, RegisterSet, Value,
+    Access, Block, Class, Constraint, Effort, Flow, Function, Inst, Machine, Operand, RegisterSet,
+    Value,
 };
 pub use program::{Placement, Program, ProgramError};
 
@@ -236,7 +237,7 @@ impl Builder {
         let (mut survey, mut graph) = (Survey::default(), Graph::default());
         survey.run(&code, &Machine::new(RegisterSet::EMPTY))?;
         check_variables(&code, &variables)?;
-        graph.build(&code, &survey);
+        graph.build(&code, &survey, Effort::Full);
         ssa::construct(&code, &graph, variables, names)
     }
 

@@ -17,8 +17,9 @@ use index_vec::IndexVec;
 
 use crate::ids::{Maybe, Span, id};
 use crate::survey::Survey;
-use crate::{Block, Edge, Function, Inst, Position, tuning};
+use crate::{Block, Edge, Effort, Function, Inst, Position, tuning};
 use dominators::{Dominance, Dominators};
+use likelihood::Likelihood;
 use nesting::Nesting;
 use order::Order;
 use search::Search;
@@ -100,11 +101,13 @@ pub(crate) struct Graph {
     pub links: IndexVec<LinkId, Link>,
     /// In order of their headers, after [`Graph::BODY`].
     pub loops: IndexVec<LoopId, Loop>,
-    /// Whether every loop is entered through its header alone.
-    pub reducible: bool,
+    /// Whether it is known that every loop is entered through its header alone, and holds only
+    /// nodes that lead back to it.
+    pub has_natural_loops: bool,
     search: Search,
     dominators: Dominators,
     nesting: Nesting,
+    likelihood: Likelihood,
     order: Order,
 }
 
@@ -112,11 +115,17 @@ impl Graph {
     /// The whole function, as the loop that encloses all others.
     pub const BODY: LoopId = LoopId::from_raw(0);
 
-    pub fn build(&mut self, function: &Function, survey: &Survey) {
+    pub fn build(&mut self, function: &Function, survey: &Survey, effort: Effort) {
         self.search.run(function, survey);
         self.dominators.run(&self.search);
-        self.reducible = self.nesting.run(&self.search);
-        self.order.run(&self.search, &self.nesting);
+        if effort == Effort::Full {
+            self.has_natural_loops = self.nesting.run(&self.search);
+            self.likelihood.run(function, survey, &self.search);
+            self.order.run(&self.search, &self.nesting, &self.likelihood);
+        } else {
+            self.has_natural_loops = !self.search.has_cycles;
+            self.order.adopt_reverse_postorder(&self.search);
+        }
         self.number_nodes(function);
         self.connect_nodes();
         if survey.has_frequencies {
@@ -268,7 +277,7 @@ impl Graph {
     }
 
     /// Derives the loops from the final order, so that they hold the module's invariant even where
-    /// side entries forced the order to mix them.
+    /// the order mixes them, for side entries or for haste.
     fn find_loops(&mut self) {
         self.loops.clear();
         let (header, last) = (NodeId::new(0), self.nodes.last_idx());

@@ -7,9 +7,10 @@ use alloc::vec::Vec;
 
 use index_vec::IndexVec;
 
+use super::NodeId;
+use super::likelihood::Likelihood;
 use super::nesting::Nesting;
 use super::search::{ArcId, Search, VertexId};
-use super::{NodeId, likelihood};
 use crate::ids::{Maybe, reset};
 use crate::tuning;
 
@@ -45,17 +46,8 @@ pub(super) struct Order {
 }
 
 impl Order {
-    pub fn run(&mut self, search: &Search, nesting: &Nesting) {
-        self.sequence.clear();
-        reset(&mut self.flows, search.arcs.len(), 1.0);
-        self.places.clear();
-        self.places.extend(search.vertices.iter().map(|vertex| Place {
-            node: NodeId::new(0),
-            frequency: 0.0,
-            waiting: vertex.arrivals,
-            level: None,
-            next_ready: Maybe::NONE,
-        }));
+    pub fn run(&mut self, search: &Search, nesting: &Nesting, likelihood: &Likelihood) {
+        self.prepare(search, 0.0);
         let entry = VertexId::new(0);
         self.places[entry].frequency = 1.0;
         let (header, ready) = (Maybe::NONE, Maybe::some(entry));
@@ -72,8 +64,31 @@ impl Order {
             if search.vertices[vertex].is_header {
                 self.open_loop(vertex);
             }
-            self.branch(search, nesting, vertex);
+            self.branch(search, nesting, likelihood, vertex);
         }
+    }
+
+    /// Takes the search's own order, in which loops may be mixed, and counts everything as equally
+    /// frequent.
+    pub fn adopt_reverse_postorder(&mut self, search: &Search) {
+        self.prepare(search, 1.0);
+        for &vertex in search.postorder.iter().rev() {
+            self.places[vertex].node = self.sequence.push(vertex);
+        }
+    }
+
+    #[inline]
+    fn prepare(&mut self, search: &Search, frequency: f32) {
+        self.sequence.clear();
+        reset(&mut self.flows, search.arcs.len(), 1.0);
+        self.places.clear();
+        self.places.extend(search.vertices.iter().map(|vertex| Place {
+            node: NodeId::new(0),
+            frequency,
+            waiting: vertex.arrivals,
+            level: None,
+            next_ready: Maybe::NONE,
+        }));
     }
 
     fn open_loop(&mut self, header: VertexId) {
@@ -107,18 +122,25 @@ impl Order {
     }
 
     /// Divides the frequency of `vertex` among its arcs, and passes it on.
-    fn branch(&mut self, search: &Search, nesting: &Nesting, vertex: VertexId) {
+    fn branch(
+        &mut self,
+        search: &Search,
+        nesting: &Nesting,
+        likelihood: &Likelihood,
+        vertex: VertexId,
+    ) {
         let arcs = search.vertices[vertex].outgoing.ids::<ArcId>();
         let home = self.open.last().and_then(|innermost| innermost.header.get());
         let leaves = |target: VertexId| {
             home.is_some() && Some(target) != home && nesting.enclosing[target].get() != home
         };
         let (mut total, mut first, mut best) = (0.0, None, 0.0);
-        let mut bias = search.vertices[vertex].bias;
+        let mut bias = likelihood.ratings[vertex].bias;
         for id in arcs.clone() {
             let arc = &search.arcs[id];
             let target = &search.vertices[arc.target];
-            let mut weight = if arc.goes_back { 1.0 } else { likelihood::appeal(target) };
+            let mut weight =
+                if arc.goes_back { 1.0 } else { likelihood.ratings[arc.target].appeal };
             weight *= core::mem::replace(&mut bias, 1.0);
             weight *= if arc.cold { tuning::COLD } else { 1.0 };
             weight *= if leaves(arc.target) { tuning::LOOP_EXIT } else { 1.0 };

@@ -4,7 +4,6 @@ use alloc::vec::Vec;
 
 use index_vec::IndexVec;
 
-use super::likelihood;
 use crate::ids::{Maybe, Span, id, reset};
 use crate::survey::Survey;
 use crate::{Block, Edge, Function};
@@ -21,17 +20,11 @@ pub(super) struct Vertex {
     /// The highest number in the vertex's subtree. None while the search is inside it.
     last_descendant: Maybe<VertexId>,
     pub outgoing: Span,
-    /// The extra weight of the first outgoing arc.
-    pub bias: f32,
     incoming: Maybe<ArcId>,
     /// The number of incoming arcs that do not go back.
     pub arrivals: u32,
     /// Whether some arc goes back to this vertex.
     pub is_header: bool,
-    /// How ordinary the best way on from here is: near zero if all of them trap or are cold.
-    pub outlook: f32,
-    /// Whether every way on from here meets a call before it meets another path.
-    pub must_call: bool,
 }
 
 pub(super) struct Arc {
@@ -50,6 +43,8 @@ pub(super) struct Arc {
 pub(super) struct Search {
     pub vertices: IndexVec<VertexId, Vertex>,
     pub arcs: IndexVec<ArcId, Arc>,
+    /// The vertices in the order in which the search left them.
+    pub postorder: Vec<VertexId>,
     /// Whether some arc goes back.
     pub has_cycles: bool,
     /// For a folded block, the source of its arc.
@@ -62,6 +57,7 @@ impl Search {
     pub fn run(&mut self, function: &Function, survey: &Survey) {
         self.vertices.clear();
         self.arcs.clear();
+        self.postorder.clear();
         self.has_cycles = false;
         reset(&mut self.vertex_of, function.blocks().len(), Maybe::NONE);
         self.discover(function, survey, function.entry, VertexId::new(0));
@@ -69,11 +65,13 @@ impl Search {
             let source = *vertex;
             if remaining.is_empty() {
                 self.path.pop();
-                self.finish(function, survey, source);
+                self.postorder.push(source);
+                self.vertices[source].last_descendant = Maybe::some(self.vertices.last_idx());
                 continue;
             }
-            let id = ArcId::from_raw(remaining.start);
-            remaining.start += 1;
+            // Following the last arc first leaves the arms in their own order in reverse postorder.
+            remaining.end -= 1;
+            let id = ArcId::from_raw(remaining.end);
             let block = function.target(self.arcs[id].edge);
             let known = self.vertex_of[block].get();
             let target = known.unwrap_or_else(|| self.discover(function, survey, block, source));
@@ -136,30 +134,10 @@ impl Search {
             parent,
             last_descendant: Maybe::NONE,
             outgoing,
-            bias: if outgoing.len() == 2 { likelihood::first_arm(function, block) } else { 1.0 },
             incoming: Maybe::NONE,
             arrivals: 0,
             is_header: false,
-            outlook: 1.0,
-            must_call: false,
         })
-    }
-
-    fn finish(&mut self, function: &Function, survey: &Survey, id: VertexId) {
-        let Vertex { block, outgoing, .. } = self.vertices[id];
-        let (mut best, mut all_call) = (0.0, !outgoing.is_empty());
-        for arc in &self.arcs.raw[outgoing.range()] {
-            let target = &self.vertices[arc.target];
-            best = if target.outlook > best { target.outlook } else { best };
-            all_call &= target.must_call;
-        }
-        let facts = survey.blocks[block];
-        let last_descendant = Maybe::some(self.vertices.last_idx());
-        let vertex = &mut self.vertices[id];
-        vertex.last_descendant = last_descendant;
-        vertex.outlook =
-            likelihood::outlook(function, survey, block, (!outgoing.is_empty()).then_some(best));
-        vertex.must_call = facts.entries == 1 && (facts.calls || all_call);
     }
 }
 

@@ -5,7 +5,7 @@
 //! variables then take seats at those calls, best first. The n-th costly register is worth having
 //! if the variables that sit n-th, or the pressure in some block, save more than it costs.
 //!
-//! Where very many variables are live, only those that are used soon compete for a call's seats.
+//! Where very many variables are live, only those that die in a call's node compete for its seats.
 
 use alloc::vec::Vec;
 
@@ -23,7 +23,7 @@ id!(CallId, "call{}");
 id!(CrossingId, "crossing{}");
 
 /// What a variable has at stake at calls.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub(crate) struct Stake {
     /// The instructions that a surviving register saves it.
     pub benefit: f32,
@@ -41,6 +41,16 @@ pub(crate) struct Stake {
 }
 
 impl Stake {
+    pub(super) const NONE: Self = Self {
+        benefit: 0.0,
+        crossed: 0.0,
+        demand: 0.0,
+        crossings: Maybe::NONE,
+        seat: 0,
+        keeps: false,
+        leads_to_keeper: false,
+    };
+
     /// Returns the benefit that the variable has after this use.
     #[inline]
     pub(super) fn note_use(&mut self, weight: f32) -> f32 {
@@ -85,9 +95,6 @@ pub(crate) struct Calls {
     /// In a node whose calls are followed: the live variables, and some whose defs were passed.
     live: Vec<Var>,
     follows_node: bool,
-    /// The variables of the next few uses, as a ring, and the number of all that were passed.
-    recent: [Var; 32],
-    uses: usize,
     frequency: f32,
     /// The frequency of the innermost loop's header.
     ceiling: f32,
@@ -97,7 +104,6 @@ impl Calls {
     pub(super) fn prepare(&mut self) {
         (self.survivors, self.survivors_frequency) = (Mask::EMPTY, 0.0);
         self.savings = Savings::default();
-        (self.recent, self.uses) = Default::default();
         self.seats.clear();
         self.crossings.clear();
         self.crossers.clear();
@@ -112,7 +118,7 @@ impl Calls {
         live_out: impl Iterator<Item = Var>,
     ) {
         let node = &job.graph.nodes[id];
-        self.follows_node = job.is_thorough() && job.survey.blocks[node.block].calls;
+        self.follows_node = job.survey.blocks[node.block].calls;
         self.live.clear();
         if !self.follows_node {
             return;
@@ -120,22 +126,13 @@ impl Calls {
         self.frequency = node.frequency;
         self.ceiling = job.graph.nodes[job.graph.loops[node.innermost].header].frequency;
         if pressure as usize <= tuning::CROSSERS {
-            return self.live.extend(live_out);
+            self.live.extend(live_out);
         }
-        let (row, variables) = (job.row(id), &job.stream.variables);
-        let is_live = |&&var: &&Var| {
-            (variables[var].node..=variables[var].last_node).contains(&id) && row.outlives(var)
-        };
-        self.live.extend(self.recent.iter().filter(is_live));
-        self.live.sort_unstable();
-        self.live.dedup();
     }
 
     /// Notes a use of `var`, and whether it is news that `var` is live.
     #[inline(always)]
     pub(super) fn note_use(&mut self, var: Var, is_news: bool) {
-        self.recent[self.uses % self.recent.len()] = var;
-        self.uses += 1;
         if self.follows_node {
             push_if(&mut self.live, var, is_news);
         }
@@ -186,7 +183,8 @@ impl Calls {
     pub(super) fn finish(&mut self, job: &Job, peak: u32, prospects: &mut Prospects) {
         let bank = &job.bank;
         let (gratis, costly) = (bank.gratis.len() as usize, bank.allocatable - bank.gratis);
-        self.usable = bank.gratis;
+        // Inexact liveness hides the pressure, and comes only with functions that are huge.
+        self.usable = if job.liveness.is_exact { bank.gratis } else { bank.allocatable };
         if self.crossers.is_empty() && peak as usize <= gratis {
             return;
         }

@@ -46,7 +46,7 @@ pub(crate) struct Hint {
 impl Hint {
     /// The hint of a variable that ends at `until`, before the sweep.
     #[inline]
-    pub(super) fn new(until: Time) -> Self {
+    pub(super) const fn new(until: Time) -> Self {
         let (heir, sink) = (Maybe::NONE, Maybe::NONE);
         Self { fixed: Fixed::NONE, heir, heir_weight: 0.0, sink, until, refilled: 0 }
     }

@@ -114,11 +114,16 @@ impl Lookahead {
 
     /// Makes `var` a candidate if the loop uses it.
     fn weigh(&mut self, job: &Job, id: LoopId, var: Var, calls: f32) {
-        let (_, end) = job.graph.extent(id);
+        let (start, end) = job.graph.extent(id);
         let iterations = job.graph.nodes[job.graph.loops[id].header].frequency;
         let (uses, work) = (&self.uses[self.use_span(var).range()], &mut self.loops.work);
-        let uses = uses.iter().take_while(|next| next.time <= end && work.spend(1));
-        let weight = uses.fold(0.0, |weight, next| weight + next.weight.min(iterations));
+        // Only its own header looks at a parameter, so that needs no budget.
+        let is_parameter = job.stream.variables[var].defined >= start;
+        let uses = uses.iter().take_while(|it| it.time <= end && (is_parameter || work.spend(1)));
+        let mut weight = uses.fold(0.0, |weight, next| weight + next.weight.min(iterations));
+        if !job.graph.has_natural_loops && !is_parameter {
+            weight = weight.min(iterations * tuning::TANGLED);
+        }
         if weight > 0.0 {
             self.loops.candidates.push(Candidate::new(weight, var));
             self.prospects[var].stake.note_loop(calls.min(weight));

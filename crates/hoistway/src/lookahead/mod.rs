@@ -4,12 +4,14 @@
 //! - Output: each variable's uses in order, which mentions are a variable's last, register hints,
 //!   which variables deserve a register that survives calls, and a profile of each loop.
 //! - Invariant: the uses' times and [`Lookahead::ends`] are exact. All else is advice, and the walk
-//!   is correct whatever it says.
+//!   is correct whatever it says. The quick effort only glances: it lists no uses, and a variable
+//!   whose interval goes on lingers from its last use on a path to the end of that node.
 //! - Cost: linear. The work at a call is bounded, and that at loop headers has a budget.
 
 mod calls;
 #[cfg(feature = "chaos")]
 mod chaos;
+mod glance;
 mod hints;
 mod loops;
 
@@ -67,12 +69,25 @@ struct Trail {
     passed_on: f32,
 }
 
+impl Trail {
+    /// The trail before the sweep, which fills [`Lookahead::uses`] backwards from `end`.
+    #[inline]
+    const fn ending_at(end: u32) -> Self {
+        Self { uses: Span { start: end, end }, next: Time::MAX, death: Time::MAX, passed_on: 0.0 }
+    }
+}
+
 /// All that is known of a variable's future. The sweep needs it together at each use.
 #[derive(Clone, Copy)]
 struct Prospect {
     hint: Hint,
     stake: Stake,
     trail: Trail,
+}
+
+impl Prospect {
+    /// What a glance knows of every variable.
+    const BLANK: Self = Self { hint: Hint::new(0), stake: Stake::NONE, trail: Trail::ending_at(0) };
 }
 
 type Prospects = IndexVec<Var, Prospect>;
@@ -114,13 +129,14 @@ pub(crate) struct Lookahead {
 
 impl Lookahead {
     pub fn run(&mut self, job: &Job) {
+        if !job.is_thorough() {
+            return self.glance(job);
+        }
         self.prepare(job);
         for node in job.graph.nodes.indices().rev() {
-            if job.is_thorough() {
-                job.liveness.ending_in(node).for_each(|(var, column)| self.owners[column] = var);
-            }
+            job.liveness.ending_in(node).for_each(|(var, column)| self.owners[column] = var);
             self.sweep_node(job, node);
-            if let Some(id) = job.graph.headed_by(node).filter(|_| job.is_thorough()) {
+            if let Some(id) = job.graph.headed_by(node) {
                 self.profile_loop(job, id);
             }
         }
@@ -134,19 +150,24 @@ impl Lookahead {
     }
 
     #[inline(always)]
+    fn prospect(&self, var: Var) -> &Prospect {
+        self.prospects.get(var).unwrap_or(&Prospect::BLANK)
+    }
+
+    #[inline(always)]
     pub fn hint(&self, var: Var) -> &Hint {
-        &self.prospects[var].hint
+        &self.prospect(var).hint
     }
 
     #[inline(always)]
     pub fn stake(&self, var: Var) -> &Stake {
-        &self.prospects[var].stake
+        &self.prospect(var).stake
     }
 
     /// Where the uses of `var` lie in [`Lookahead::uses`].
     #[inline]
     pub fn use_span(&self, var: Var) -> Span {
-        self.prospects[var].trail.uses
+        self.prospect(var).trail.uses
     }
 
     #[inline]
@@ -159,14 +180,13 @@ impl Lookahead {
         self.prospects.clear();
         self.prospects.extend(job.stream.variables.iter().map(|variable| {
             end += variable.use_count;
-            let uses = Span { start: end, end };
-            let trail = Trail { uses, next: Time::MAX, death: Time::MAX, passed_on: 0.0 };
-            Prospect { hint: Hint::new(variable.end), stake: Stake::default(), trail }
+            let trail = Trail::ending_at(end);
+            Prospect { hint: Hint::new(variable.end), stake: Stake::NONE, trail }
         }));
         // The sweep writes every entry of these, so what they held does not matter.
         self.uses.resize(end as usize, Use::default());
         self.ends.resize(job.stream.mentions.len(), false);
-        self.fates.resize(job.stream.argument_count(), Fate::default());
+        self.fates.resize(job.stream.all_arguments().len(), Fate::default());
         self.loads.resize(job.graph.nodes.len(), Load::default());
         reset(&mut self.owners, job.liveness.columns(), Var::default());
         self.claims.prepare();

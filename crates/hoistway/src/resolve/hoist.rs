@@ -49,7 +49,7 @@ impl Hoister {
         self.work = Allowance::new(job.budget.hoisting);
         let mut has_changed = false;
         // An irreducible loop may be entered past its preheader. Inner loops choose first.
-        for own in job.graph.loops.iter().skip(1).rev().filter(|_| job.graph.reducible) {
+        for own in job.graph.loops.iter().skip(1).rev().filter(|_| job.graph.has_natural_loops) {
             let Some((entry, offered)) = preheader(job, own) else { continue };
             let held = pruner.live_in[own.header] | draft.nodes[own.header].held;
             let idle = self.survey(job, draft, own, offered - held);

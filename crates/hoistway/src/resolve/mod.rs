@@ -25,7 +25,7 @@ use crate::lookahead::Lookahead;
 use crate::mask::Mask;
 use crate::output::Output;
 use crate::stream::{Var, Variable};
-use crate::{Action, Edit, Error, Position, Reason};
+use crate::{Action, Edit, Error, Location, Position, Reason};
 use hoist::Hoister;
 use overlap::Overlap;
 use pads::Pads;
@@ -63,7 +63,7 @@ impl Resolver {
         self.pads.clear();
         self.ran_out = false;
         if !job.extras.is_empty() {
-            self.pads.prepare(job, ahead, draft)?;
+            self.pads.prepare(job, draft)?;
             self.recomputer.run(job, draft);
         }
         if draft.groups.is_empty()
@@ -73,20 +73,33 @@ impl Resolver {
             return Ok(());
         }
         self.webs.join(&Overlap { job, ahead, draft });
-        self.stores.place(job, &mut self.webs, draft);
-        self.pruner.run(job, &self.stores, draft);
-        if self.hoister.run(job, &self.pruner, &mut output.allocation.locations, draft) {
-            self.pruner.run(job, &self.stores, draft);
-        }
-        self.pads.protect(job, &self.pruner, &output.allocation.locations, draft);
+        self.stores.collect(job, &mut self.webs, draft);
         if job.is_thorough() {
-            detours::avoid(job, &self.pruner, &output.allocation.locations, draft);
+            self.improve(job, &mut output.allocation.locations, draft);
+        } else {
+            self.pruner.skip(draft);
+            self.pads.protect(job, &self.pruner, &output.allocation.locations, draft);
         }
         self.slots.assign(&Overlap { job, ahead, draft }, &mut self.webs, &self.stores, &self.pads);
-        self.ran_out = self.webs.ran_out() || self.pruner.gave_up || self.hoister.work.ran_out;
+        if !job.is_thorough() {
+            self.stores.advance_all(self.slots.tenants(), draft);
+        }
+        self.ran_out |= self.webs.ran_out();
         output.open_area(job.machine, job.bank.class);
         self.emit(job, draft, output)?;
         output.close_area(self.slots.count + self.sequencer.temporaries)
+    }
+
+    /// Moves and drops copies, so that fewer of them execute.
+    fn improve(&mut self, job: &Job, locations: &mut [Location], draft: &mut Draft) {
+        self.stores.advance(job, draft);
+        self.pruner.run(job, &self.stores, draft);
+        if self.hoister.run(job, &self.pruner, locations, draft) {
+            self.pruner.run(job, &self.stores, draft);
+        }
+        self.pads.protect(job, &self.pruner, locations, draft);
+        detours::avoid(job, &self.pruner, locations, draft);
+        self.ran_out = self.pruner.gave_up || self.hoister.work.ran_out;
     }
 
     /// The number of the slot of `var`, if it has one.

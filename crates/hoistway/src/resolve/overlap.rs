@@ -31,6 +31,10 @@ impl Overlap<'_> {
             Some(_) => second.defined + 1,
             None => second.defined.saturating_sub(1),
         };
+        if !job.is_thorough() {
+            // It may linger, and be stored, anywhere in this node.
+            return first.end >= from;
+        }
         let uses = self.ahead.uses_of(earlier);
         let next = uses.get(uses.partition_point(|it| it.time < from));
         next.is_some_and(|next| next.time <= job.graph.nodes[node].exit)

@@ -18,7 +18,6 @@ use crate::draft::{Draft, Effects, Place, Transfer};
 use crate::extras::is_rigid;
 use crate::graph::{LinkId, NodeId};
 use crate::job::Job;
-use crate::lookahead::Lookahead;
 use crate::mask::{Mask, Reg};
 use crate::stream::Var;
 use crate::{Constraint, Error, Location, Position, Reason};
@@ -42,18 +41,13 @@ impl Pads {
 
     /// Moves the copies of rigid links before their branches, and sends arguments to inboxes.
     #[cold]
-    pub fn prepare(
-        &mut self,
-        job: &Job,
-        ahead: &Lookahead,
-        draft: &mut Draft,
-    ) -> Result<(), Error> {
+    pub fn prepare(&mut self, job: &Job, draft: &mut Draft) -> Result<(), Error> {
         for pad in job.graph.nodes.indices().filter(|&node| job.extras.is_pad(node)) {
             let mut previous = None;
             for link in job.graph.incoming(pad) {
                 redirect_arguments(draft, link);
                 if is_rigid(job.function, job.graph, link) {
-                    self.check(job, ahead, link)?;
+                    self.check(job, link)?;
                     self.advance(job, draft, link, previous.replace(link))?;
                 }
             }
@@ -64,13 +58,13 @@ impl Pads {
     }
 
     /// Fails if the pad needs a value that does not exist until the branch has run.
-    fn check(&mut self, job: &Job, ahead: &Lookahead, id: LinkId) -> Result<(), Error> {
+    fn check(&mut self, job: &Job, id: LinkId) -> Result<(), Error> {
         let link = &job.graph.links[id];
         let inst = job.branch(link.source);
         let step = job.stream.steps(link.source).last().filter(|step| step.inst == inst);
         for def in step.iter().flat_map(|step| &job.stream.mentions[step.defs().range()]) {
             if job.stream.arguments(id).contains(&def.var)
-                || is_read_after(job, ahead, def.var, link.target)
+                || is_read_after(job, def.var, link.target)
             {
                 let value = job.stream.variables[def.var].value;
                 let target = job.graph.nodes[link.target].block;
@@ -171,14 +165,11 @@ fn redirect_arguments(draft: &mut Draft, link: LinkId) {
 
 /// Whether `var` is really live into `start`. Liveness alone may say so in a huge function when it
 /// is not, and that must not make an error.
-fn is_read_after(job: &Job, ahead: &Lookahead, var: Var, start: NodeId) -> bool {
+fn is_read_after(job: &Job, var: Var, start: NodeId) -> bool {
     let (mut pending, mut seen) = (alloc::vec![start], BTreeSet::new());
-    let uses = ahead.uses_of(var);
     while let Some(id) = pending.pop() {
         if job.is_live_in(var, id) && seen.insert(id) {
-            let node = &job.graph.nodes[id];
-            let next = uses.get(uses.partition_point(|it| it.time < node.start));
-            if next.is_some_and(|next| next.time <= node.exit) {
+            if job.stream.is_imported(var, id) {
                 return true;
             }
             pending.extend(job.graph.outgoing(id).iter().map(|link| link.target));

@@ -20,6 +20,12 @@ pub(super) struct Pruner {
 }
 
 impl Pruner {
+    /// Counts all that the walk holds in registers as live, and so drops nothing.
+    pub fn skip(&mut self, draft: &Draft) {
+        self.live_in.clear();
+        self.live_in.extend(draft.nodes.iter().map(|node| node.held));
+    }
+
     pub fn run(&mut self, job: &Job, stores: &Stores, draft: &mut Draft) {
         let graph = job.graph;
         reset(&mut self.live_in, graph.nodes.len(), Mask::EMPTY);
@@ -28,10 +34,6 @@ impl Pruner {
             if variable.defined == graph.nodes[variable.node].start {
                 self.live_in[variable.node] |= register.mask();
             }
-        }
-        // With all that a header holds counted as live, the first sweep seldom needs a second.
-        for own in graph.loops.iter().skip(1).filter(|_| !job.is_thorough()) {
-            self.live_in[own.header] |= draft.nodes[own.header].held;
         }
         self.gave_up = !self.solve(job, draft);
         if self.gave_up {

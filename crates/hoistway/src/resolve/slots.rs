@@ -16,10 +16,8 @@ use super::stores::Stores;
 use super::webs::Webs;
 use crate::draft::{Draft, Place};
 use crate::graph::Time;
-use crate::ids::{Maybe, grow};
+use crate::ids::{Maybe, grow, push_if};
 use crate::job::Job;
-use crate::mask::Mask;
-use crate::sets::Bits;
 use crate::stream::Var;
 use crate::tuning;
 
@@ -50,7 +48,7 @@ pub(super) struct Slots {
     /// The number of slots in use.
     pub count: u32,
     /// The places that something touches. Only their variables have a tenancy.
-    touched: Bits,
+    touched: Vec<bool>,
     tenancies: IndexVec<Var, Tenancy>,
     tenants: Vec<Var>,
     leases: Vec<Lease>,
@@ -66,12 +64,7 @@ pub(super) struct Slots {
 impl Slots {
     #[inline]
     pub fn find(&self, var: Var) -> Option<u32> {
-        self.touched.contains(Place::slot(var).index()).then(|| self.of(var))
-    }
-
-    /// The registers that some copy reads or writes.
-    pub fn touched_registers(&self) -> Mask {
-        self.touched.first_word()
+        self.touched[Place::slot(var).index()].then(|| self.of(var))
     }
 
     /// The variables that have slots.
@@ -115,29 +108,25 @@ impl Slots {
 
     /// Lists the variables that touch memory, in order of definition.
     fn find_tenants(&mut self, job: &Job, stores: &Stores, draft: &Draft) {
-        let (touched, count) = (&mut self.touched, job.stream.variables.len());
-        touched.reset(Place::SLOTS + count);
+        let count = job.stream.variables.len();
+        self.touched.clear();
+        self.touched.resize(Place::SLOTS + count, false);
         // Even if nothing reads an heir, its slot is written on the way in.
-        let operands = draft.slot_operands.iter().map(|(_, var)| var);
-        stores
-            .heirs
-            .iter()
-            .chain(operands)
-            .for_each(|&var| touched.insert(Place::slot(var).index()));
-        for transfer in &draft.transfers {
-            touched.insert(transfer.from.index());
-            touched.insert(transfer.to.index());
+        for &var in stores.heirs.iter().chain(draft.slot_operands.iter().map(|(_, var)| var)) {
+            self.touched[Place::slot(var).index()] = true;
+        }
+        for place in draft.transfers.iter().flat_map(|transfer| [transfer.from, transfer.to]) {
+            // An inbox lies beyond the table.
+            if let Some(touched) = self.touched.get_mut(place.index()) {
+                *touched = true;
+            }
+        }
+        self.tenants.clear();
+        for (index, &is_touched) in self.touched[Place::SLOTS..].iter().enumerate() {
+            push_if(&mut self.tenants, Var::new(index), is_touched);
         }
         grow(&mut self.tenancies, count, Tenancy::default());
-        self.tenants.clear();
-        touched
-            .iter()
-            .skip_while(|&index| index < Place::SLOTS)
-            .map(|index| index - Place::SLOTS)
-            .for_each(|index| {
-                self.tenants.push(Var::new(index));
-                self.tenancies[index] = Tenancy::default();
-            });
+        self.tenants.iter().for_each(|&var| self.tenancies[var] = Tenancy::default());
     }
 
     /// A slot for the web that starts with `var`.

@@ -1,5 +1,5 @@
 //! Places each variable's stores: wherever it loses its last register, or once at its definition,
-//! whichever executes less often.
+//! whichever executes less often. The quick effort always takes the definition.
 
 use alloc::vec::Vec;
 use core::hint::select_unpredictable;
@@ -29,7 +29,8 @@ impl Stores {
         self.late[var].is_infinite()
     }
 
-    pub fn place(&mut self, job: &Job, webs: &mut Webs, draft: &mut Draft) {
+    /// Turns each copy to a slot that its variable shares into a store, and sums up the stores.
+    pub fn collect(&mut self, job: &Job, webs: &mut Webs, draft: &mut Draft) {
         self.at_definition.clear();
         self.heirs.clear();
         reset(&mut self.late, job.stream.variables.len(), 0.0);
@@ -37,7 +38,6 @@ impl Stores {
             let transfer = &mut draft.transfers[index as usize];
             let var = transfer.var;
             let Some(owner) = transfer.to.owner() else { continue };
-            // A copy to a slot that the variable shares is one of its own stores.
             if owner == var || webs.representative(owner) == webs.representative(var) {
                 self.heirs.extend((owner != var).then_some(owner));
                 transfer.to = Place::slot(var);
@@ -45,20 +45,34 @@ impl Stores {
                 self.late[var] += select_unpredictable(transfer.is_stored, 0.0, frequency);
             }
         }
+    }
+
+    /// Stores at their definitions the variables whose late stores would execute more often.
+    pub fn advance(&mut self, job: &Job, draft: &mut Draft) {
         for &(index, _) in &draft.stores {
             let transfer = &mut draft.transfers[index as usize];
             let var = transfer.var;
-            let birth =
-                draft.births[var].filter(|&register| job.bank.allocatable.contains(register));
-            if let Some(register) = birth
+            if let Some(register) = draft.births[var]
                 && transfer.is_own_store()
                 && self.late[var] >= job.def_frequency(var) * tuning::EARLY_STORE
             {
                 transfer.is_cancelled = true;
-                if core::mem::replace(&mut self.late[var], f32::INFINITY).is_finite() {
-                    self.at_definition.push((var, register));
-                }
+                self.store_early(var, register);
             }
+        }
+    }
+
+    /// Stores all `tenants` of slots at their definitions, where that is possible.
+    pub fn advance_all(&mut self, tenants: &[Var], draft: &Draft) {
+        for &var in tenants {
+            draft.births[var].inspect(|&register| self.store_early(var, register));
+        }
+    }
+
+    #[inline]
+    fn store_early(&mut self, var: Var, register: Reg) {
+        if core::mem::replace(&mut self.late[var], f32::INFINITY).is_finite() {
+            self.at_definition.push((var, register));
         }
     }
 }

@@ -9,12 +9,14 @@ use crate::draft::{Draft, Group, Place};
 use crate::job::Job;
 use crate::mask::Mask;
 use crate::output::Output;
-use crate::{Action, Edit, Location, Slot};
+use crate::{Action, Class, Edit, Location, Slot};
 
 #[derive(Default)]
 pub(super) struct Verbatim {
     /// By the index of each place in use.
     locations: Vec<Location>,
+    /// The class of the registers among them.
+    class: Option<Class>,
     /// Whether registers and the slots of variables are all that there is to copy between.
     is_possible: bool,
 }
@@ -26,8 +28,8 @@ impl Verbatim {
         if self.locations.len() < length {
             self.locations.resize(length, Location::Slot(Slot::new(0)));
         }
-        for register in slots.touched_registers() {
-            self.locations[register.index()] = bank.location(register);
+        if self.class.replace(bank.class) != Some(bank.class) {
+            Mask::ALL.for_each(|it| self.locations[it.index()] = bank.location(it));
         }
         for &var in slots.tenants() {
             self.locations[Place::slot(var).index()] = output.slot(slots.of(var));

@@ -72,7 +72,8 @@ impl Webs {
 
     pub fn join(&mut self, overlap: &Overlap) {
         let Overlap { job, draft, .. } = *overlap;
-        [self.searching, self.merging] = [Allowance::new(job.budget.slot_pairs); 2];
+        self.searching = Allowance::new(job.budget.slot_pairs);
+        self.merging = Allowance::new(job.budget.conflicts);
         self.collect_affinities(job, draft);
         if self.affinities.is_empty() {
             return;

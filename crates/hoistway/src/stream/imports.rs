@@ -29,9 +29,17 @@ impl Stream {
             open.extend(started.filter(|(_, it)| it.last >= node).map(|(id, _)| id));
             let last = graph.loops[open[open.partition_point(around_def)]].last;
             variable.last_node = variable.last_node.max(last);
-            variable.end = variable.end.max(graph.nodes[last].exit);
+            if variable.end < graph.nodes[last].exit {
+                (variable.end, variable.finale) = (graph.nodes[last].exit, u32::MAX);
+            }
         }
         Ok(())
+    }
+
+    /// Whether `node` reads `var` without defining it.
+    pub fn is_imported(&self, var: Var, node: NodeId) -> bool {
+        let later = &self.imports[self.imports.partition_point(|import| import.1 < node)..];
+        later.iter().take_while(|import| import.1 == node).any(|import| import.0 == var)
     }
 
     /// The fault of the first use of `var` in `node`.

@@ -33,6 +33,9 @@ pub(crate) struct Variable {
     pub defined: Time,
     /// The last use or, if later, the end of the outermost loop that has a use but not the def.
     pub end: Time,
+    /// The first mention of the instruction at which the interval ends. Beyond all, if it ends with
+    /// a node instead.
+    pub finale: u32,
     pub use_count: u32,
     /// The summed frequency of the instructions that read the variable.
     pub weight: f32,
@@ -104,7 +107,7 @@ pub(crate) struct Stream {
     pub sections: IndexVec<NodeId, Section>,
     pub steps: Vec<Step>,
     pub mentions: Vec<Mention>,
-    /// Each pair of a variable and a node that uses it without defining it.
+    /// Each pair of a variable and a node that uses it without defining it, in order of nodes.
     pub imports: Vec<(Var, NodeId)>,
     arguments: Vec<Var>,
     passed: IndexVec<LinkId, Span>,
@@ -140,8 +143,9 @@ impl Stream {
         self.passed[link]
     }
 
-    pub fn argument_count(&self) -> usize {
-        self.arguments.len()
+    #[inline]
+    pub fn all_arguments(&self) -> &[Var] {
+        &self.arguments
     }
 
     /// Each parameter of the target of `link`, with the argument that the link passes to it.

@@ -76,7 +76,7 @@ impl Stream {
             for &value in function.arguments(link.edge).iter().filter(|it| it.is_in(class)) {
                 let var =
                     self.numbering.get(value).ok_or(Error::Undefined { value, inst: inst - 1 })?;
-                self.read(scope, var, node.exit, 0.0);
+                self.read(scope, var, node.exit, 0.0, u32::MAX);
                 self.arguments.push(var);
             }
             self.passed.push(Span::new(first, self.arguments.len()));
@@ -111,12 +111,11 @@ impl Stream {
             let Some(var) = self.numbering.get(operand.value) else {
                 return Err(Error::Undefined { value: operand.value, inst });
             };
-            self.read(scope, var, time + tick(operand), scope.frequency);
+            self.read(scope, var, time + tick(operand), scope.frequency, first_use);
             self.mentions.push(Mention { var, operand: index });
         }
         let first_def = self.mentions.len() as u32;
-        let mut step =
-            Step { inst, time, first_use, first_def, end: first_def, shape: Shape::Plain };
+        let step = Step { inst, time, first_use, first_def, end: first_def, shape: Shape::Plain };
         is_plain &= !record.clobbered.contains(scope.class) & (operands.len() <= scope.plain_limit);
         if is_plain && defs == 1 {
             let def = &scope.operands[last_def as usize];
@@ -128,22 +127,15 @@ impl Stream {
                 return Ok(());
             }
         }
-        if !is_plain || defs > 0 {
-            self.scan_defs(scope, record, &mut step)?;
-        }
         self.steps.push(step);
-        Ok(())
+        if !is_plain || defs > 0 { self.scan_defs(scope, record) } else { Ok(()) }
     }
 
-    /// Adds the defs of a step that is not plain, and finds its shape.
+    /// Adds the defs of the last step, which is not plain, and finds its shape.
     #[inline(never)]
-    fn scan_defs(
-        &mut self,
-        scope: &Scope,
-        record: &InstRecord,
-        step: &mut Step,
-    ) -> Result<(), Error> {
-        let (inst, time) = (step.inst, step.time);
+    fn scan_defs(&mut self, scope: &Scope, record: &InstRecord) -> Result<(), Error> {
+        let last = self.steps.len() - 1;
+        let Step { inst, time, .. } = self.steps[last];
         let (mut is_fixed, mut repeats) = (true, false);
         let operands = scope.operands[record.operands.range()].iter().zip(record.operands.start..);
         for (operand, index) in operands.filter(|(it, _)| it.value.is_in(scope.class)) {
@@ -162,6 +154,7 @@ impl Stream {
         if repeats {
             self.check_repeats(scope.function.operands(inst), inst)?;
         }
+        let step = &mut self.steps[last];
         step.end = self.mentions.len() as u32;
         step.shape = match is_fixed && !repeats {
             true if step.mentions().is_empty() => Shape::Clobbers,
@@ -173,9 +166,10 @@ impl Stream {
 
     /// Notes a use.
     #[inline(always)]
-    fn read(&mut self, scope: &Scope, var: Var, time: Time, frequency: f32) {
+    fn read(&mut self, scope: &Scope, var: Var, time: Time, frequency: f32, finale: u32) {
         let variable = &mut self.variables[var];
         variable.use_count += 1;
+        variable.finale = finale;
         variable.weight += frequency;
         variable.end = variable.end.max(time);
         let is_import = core::mem::replace(&mut variable.last_node, scope.node) != scope.node;
@@ -195,7 +189,8 @@ impl Stream {
             return Err(known);
         }
         let (node, last_node) = (scope.node, scope.node);
-        let variable = Variable { value, node, last_node, defined, end, use_count: 0, weight: 0.0 };
+        let variable =
+            Variable { value, node, last_node, defined, end, finale: 0, use_count: 0, weight: 0.0 };
         Ok(self.variables.push(variable))
     }
 

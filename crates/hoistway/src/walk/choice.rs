@@ -9,18 +9,25 @@ use crate::tuning;
 impl<'a> Walker<'a> {
     #[inline(always)]
     pub(super) fn choose_for_def(&mut self, var: Var, free: Mask) -> Reg {
-        self.choose(var, free, self.destination(var), self.ahead.hint(var).at_definition())
+        if !self.job.is_thorough() {
+            return self.first_choice(free);
+        }
+        let home = self.destination_among(var, free);
+        self.choose(var, free, home, self.ahead.hint(var).at_definition())
     }
 
     /// Picks a new register for a variable that has been defined, and remembers it as its home.
     pub(super) fn choose_for_reload(&mut self, var: Var, free: Mask) -> Reg {
-        let fixed = self.upcoming(var).first().and_then(|next| next.fixed);
         let memory = self.own.memories[var];
+        if !self.job.is_thorough() {
+            return self.first_choice(free.prefer(memory.home.map_or(Mask::EMPTY, Reg::mask)));
+        }
+        let fixed = self.upcoming(var).first().and_then(|next| next.fixed);
         if memory.settled_until >= self.now {
             return self.choose(var, free, memory.home, fixed);
         }
         let is_free = |register: &Reg| free.contains(*register);
-        let home = self.destination(var).filter(is_free).or(fixed.filter(is_free)).or(memory.home);
+        let home = self.destination_among(var, free).or(fixed.filter(is_free)).or(memory.home);
         let register = self.choose(var, free, home, fixed);
         self.own.memories[var].home = Some(register);
         register
@@ -60,9 +67,15 @@ impl<'a> Walker<'a> {
     /// The register that is planned for the parameter that `var` ends up in.
     #[inline]
     pub(super) fn destination(&self, var: Var) -> Option<Reg> {
+        self.destination_among(var, Mask::ALL)
+    }
+
+    /// The first of `free` that is planned for a parameter that `var` passes through.
+    #[inline]
+    fn destination_among(&self, var: Var, free: Mask) -> Option<Reg> {
         let next = |var| self.ahead.hint(var).sink;
         let mut sinks = next(var).chain(next).take(tuning::SINK_DEPTH);
-        sinks.find_map(|sink| self.own.memories[sink].home)
+        sinks.find_map(|sink| self.own.memories[sink].home.filter(|&it| free.contains(it)))
     }
 
     /// Those of `free` that nothing else wants while `var` and its heirs live, as far as possible.

@@ -126,11 +126,17 @@ impl Walker<'_> {
         }
         self.own.registers.vacate(unused);
         if step.time + TICKS == self.exit {
-            // No store can follow a terminator.
-            defs.iter().for_each(|def| self.draft.births[def.var] = None);
+            defs.iter().for_each(|def| self.forgo_early_store(def.var));
         } else if may_move | !(self.own.registers.occupied - self.job.bank.allocatable).is_empty() {
             self.settle_defs(step);
         }
+    }
+
+    /// Notes that no store can follow the definition of `var`.
+    #[inline]
+    fn forgo_early_store(&mut self, var: Var) {
+        self.draft.births[var] = None;
+        self.own.registers.clean -= self.own.registers.of(var);
     }
 
     /// Empties what the copy or the instruction overwrites, and enters what the copy brought.
@@ -168,6 +174,8 @@ impl Walker<'_> {
                 return;
             }
             free &= calls.survivors;
+        } else {
+            self.forgo_early_store(var);
         }
         if !free.is_empty() {
             let register = self.choose_for_def(var, free);

@@ -5,7 +5,7 @@
 
 use super::Walker;
 use crate::graph::Time;
-use crate::lookahead::Use;
+use crate::lookahead::{Claim, Use};
 use crate::mask::{Mask, Reg};
 use crate::stream::Var;
 use crate::tuning;
@@ -110,6 +110,9 @@ impl<'a> Walker<'a> {
 
     /// The one of the occupied `candidates` whose loss costs least.
     pub(super) fn victim(&mut self, candidates: Mask) -> Reg {
+        if !self.job.is_thorough() {
+            return self.least_used(candidates);
+        }
         let mut best = (f32::MIN, candidates.first().expect("the caller leaves a candidate"));
         for register in candidates {
             let var = self.own.registers.holder(register);
@@ -143,15 +146,16 @@ impl<'a> Walker<'a> {
         (self.frequency.min(reloads), later.unwrap_or(0.0))
     }
 
-    /// The time of the next call that is about as frequent as the current node, if one is in sight.
+    /// The time of the next call, if one is in sight. One that is much rarer than the current node
+    /// is passed over, but not two: reloading after each of them adds up.
     fn next_call(&mut self) -> Time {
         if self.horizon.0 == self.now {
             return self.horizon.1;
         }
         let claims = self.claims_ahead();
-        let is_likely = |frequency| frequency >= self.frequency * tuning::LIKELY;
-        let mut in_sight = claims.iter().take(tuning::CLAIMS * 4);
-        let call = in_sight.find(|claim| claim.is_call && is_likely(claim.frequency));
+        let mut calls = claims.iter().take(tuning::CLAIMS * 4).filter(|claim| claim.is_call);
+        let is_likely = |call: &&Claim| call.frequency >= self.frequency * tuning::LIKELY;
+        let call = calls.next().filter(is_likely).or_else(|| calls.next());
         self.horizon = (self.now, call.map_or(Time::MAX, |claim| claim.time));
         self.horizon.1
     }

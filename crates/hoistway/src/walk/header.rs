@@ -7,7 +7,7 @@
 use super::Walker;
 use super::merge::Wish;
 use super::state::Delivery;
-use crate::graph::{LinkId, LoopId};
+use crate::graph::LoopId;
 use crate::mask::Mask;
 use crate::stream::Var;
 
@@ -76,15 +76,6 @@ impl Walker<'_> {
         self.grant_wishes(header, allowed);
     }
 
-    /// How `link`, whose source's state the registers have, delivers a parameter of its target or
-    /// a variable that is live there.
-    fn delivery_of(&self, link: LinkId, var: Var) -> Delivery {
-        let first = self.job.stream.sections[self.job.graph.links[link].target].parameters.start;
-        let passed =
-            self.own.deliveries(&self.job, link).get(var.raw().wrapping_sub(first) as usize);
-        passed.copied().unwrap_or_else(|| self.own.registers.delivery(var))
-    }
-
     /// Wishes a register for `var` if holding it saves more than it costs.
     fn admit(&mut self, id: LoopId, var: Var, delivery: Delivery, saved: f32, room: &mut Room) {
         let Some(spare) = room.spare.checked_sub(1) else { return };
@@ -132,33 +123,6 @@ impl Walker<'_> {
         }
         self.settle_homes(own.parent);
         true
-    }
-
-    /// Sets the registers to the header's state that `link` delivers with the fewest copies.
-    pub(super) fn follow(&mut self, link: LinkId) {
-        let graph = self.job.graph;
-        let header = graph.links[link].target;
-        self.resume(link);
-        self.scratch.wishes.clear();
-        for var in self.job.stream.sections[header].parameters.ids() {
-            let delivered = self.delivery_of(link, var).holders;
-            if self.job.is_used(var) && !delivered.is_empty() {
-                self.scratch.wishes.push(Wish {
-                    var,
-                    delivered,
-                    suitable: Mask::ALL,
-                    is_stored: false,
-                });
-            }
-        }
-        self.drop_dead(link);
-        let allowed = self.allowed_on_entry(header);
-        let registers = &self.own.registers;
-        let spare =
-            registers.occupied.matching(|it| !self.better_half(registers.holder(it)).contains(it));
-        self.own.registers.vacate(spare | (Mask::ALL - allowed));
-        self.grant_wishes(header, allowed);
-        self.resumes = None;
     }
 }
 

@@ -84,7 +84,11 @@ impl Walker<'_> {
             let group = self.draft.close_group(position, link.frequency, Effects::default());
             self.draft.links[id] = group;
             push_if(&mut self.draft.detours, id, site == Site::Detour);
-            group.get().filter(|_| site == Site::Target).inspect(|&it| self.draft.put_on_top(it));
+            let Some(group) = group.get() else { return };
+            self.draft.groups[group].live_after = entry.occupied;
+            if site == Site::Target {
+                self.draft.put_on_top(group);
+            }
         }
     }
 }

@@ -3,6 +3,7 @@
 //! The most frequent way in sets the pattern, so that the rarer ones pay for the repairs.
 
 use super::Walker;
+use super::state::Delivery;
 use crate::graph::{Link, LinkId, NodeId};
 use crate::mask::{Mask, Reg};
 use crate::stream::Var;
@@ -33,6 +34,19 @@ impl Walker<'_> {
     pub(super) fn enter_merge(&mut self, node: NodeId) {
         let graph = self.job.graph;
         let Some(main) = graph.hottest(graph.incoming(node)) else { return };
+        if self.job.is_thorough() {
+            self.plan_merge(node, main);
+        } else {
+            self.follow(main);
+        }
+        let entry = self.own.album.save(&self.own.registers);
+        self.own.entries[node] = entry;
+        graph.incoming(node).for_each(|link| self.repair(link, entry));
+    }
+
+    /// Sets the registers to what `main` delivers, less what would cost the other links too much.
+    #[inline]
+    fn plan_merge(&mut self, node: NodeId, main: LinkId) {
         let allowed = self.allowed_on_entry(node);
         self.resume(main);
         self.scratch.wishes.clear();
@@ -44,9 +58,41 @@ impl Walker<'_> {
         }
         self.thin_out(node, main, allowed);
         self.grant_wishes(node, allowed);
-        let entry = self.own.album.save(&self.own.registers);
-        self.own.entries[node] = entry;
-        graph.incoming(node).for_each(|link| self.repair(link, entry));
+    }
+
+    /// Sets the registers to the state of its target that `link` delivers with the fewest copies.
+    pub(super) fn follow(&mut self, link: LinkId) {
+        let target = self.job.graph.links[link].target;
+        self.resume(link);
+        self.scratch.wishes.clear();
+        for var in self.job.stream.sections[target].parameters.ids() {
+            let delivered = self.delivery_of(link, var).holders;
+            if self.job.is_used(var) && !delivered.is_empty() {
+                self.scratch.wishes.push(Wish {
+                    var,
+                    delivered,
+                    suitable: Mask::ALL,
+                    is_stored: false,
+                });
+            }
+        }
+        self.drop_dead(link);
+        let allowed = self.allowed_on_entry(target);
+        let registers = &self.own.registers;
+        let spare =
+            registers.occupied.matching(|it| !self.better_half(registers.holder(it)).contains(it));
+        self.own.registers.vacate(spare | (Mask::ALL - allowed));
+        self.grant_wishes(target, allowed);
+        self.resumes = None;
+    }
+
+    /// How `link`, whose source's state the registers have, delivers a parameter of its target or
+    /// a variable that is live there.
+    pub(super) fn delivery_of(&self, link: LinkId, var: Var) -> Delivery {
+        let first = self.job.stream.sections[self.job.graph.links[link].target].parameters.start;
+        let passed =
+            self.own.deliveries(&self.job, link).get(var.raw().wrapping_sub(first) as usize);
+        passed.copied().unwrap_or_else(|| self.own.registers.delivery(var))
     }
 
     /// The registers that can hold something when `node` starts.
@@ -147,9 +193,6 @@ impl Walker<'_> {
     /// Whether reloading `var` on the links that lack it costs less than `stores` on the others and
     /// a reload when it is needed.
     fn pays_to_keep(&mut self, var: Var, tally: Tally, stores: f32) -> bool {
-        if !self.job.is_thorough() {
-            return self.is_expected(var) || tally.absent < self.frequency * tuning::FREQUENT;
-        }
         let (soon, later) =
             if self.is_expected(var) { (self.frequency, 0.0) } else { self.demand(var) };
         let stake = self.ahead.stake(var);

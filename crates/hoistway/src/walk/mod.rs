@@ -16,6 +16,7 @@ mod clearing;
 mod constants;
 mod constrained;
 mod eviction;
+mod haste;
 mod header;
 mod links;
 mod merge;
@@ -62,7 +63,7 @@ struct Tables {
     memories: IndexVec<Var, Memory>,
     album: Album,
     entries: IndexVec<NodeId, Snapshot>,
-    /// The states in which nodes end, with only the variables that outlive them.
+    /// The states in which nodes end, with the variables that outlive them or linger.
     exits: IndexVec<NodeId, Snapshot>,
     /// For each argument of each link.
     deliveries: Vec<Delivery>,
@@ -191,7 +192,7 @@ impl Tables {
         self.entries.resize(job.graph.nodes.len(), Snapshot::default());
         self.entries[0] = Snapshot::default();
         self.exits.resize(job.graph.nodes.len(), Snapshot::default());
-        self.deliveries.resize(job.stream.argument_count(), Delivery::default());
+        self.deliveries.resize(job.stream.all_arguments().len(), Delivery::default());
         draft.rewind(Mark::default());
         draft.nodes.resize(job.graph.nodes.len(), NodeDraft::default());
         reset(&mut draft.links, job.graph.links.len(), Maybe::NONE);
@@ -253,7 +254,8 @@ impl Walker<'_> {
     #[inline]
     fn drop_dead(&mut self, link: LinkId) {
         let Link { source, target, .. } = self.job.graph.links[link];
-        if !self.job.liveness.carries_all(source, target) {
+        let may_linger = !self.job.is_thorough();
+        if may_linger || !self.job.liveness.carries_all(source, target) {
             let (registers, row) = (&mut self.own.registers, self.job.row(target));
             registers.vacate(registers.occupied.matching(|it| !row.receives(registers.holder(it))));
         }
@@ -327,10 +329,11 @@ impl Walker<'_> {
         }
     }
 
-    /// Notes that `var` is defined in the free `register`.
+    /// Notes that `var` is defined in the free `register`. The quick effort stores whatever needs a
+    /// slot at its definition, so there it counts as stored from the start.
     #[inline(always)]
     fn define(&mut self, var: Var, register: Reg) {
-        self.own.registers.put(register, var, false);
+        self.own.registers.put(register, var, !self.job.is_thorough());
         self.draft.births[var] = Some(register);
         let memory = &mut self.own.memories[var];
         (memory.home, memory.stored_at_def) = (Some(register), false);

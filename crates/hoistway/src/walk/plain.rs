@@ -19,7 +19,9 @@ impl Walker<'_> {
         self.clear_way(step, var, Mask::EMPTY, read);
         self.clear_home(step, var, read);
         let free = self.room(step, Mask::EMPTY);
-        let register = self.choose_for_def(var, free);
+        // Without hints, a loop's next value does best to replace the one that it is made from.
+        let inherited = (dying & self.reserved).only_if(!self.job.is_thorough());
+        let register = self.choose_for_def(var, free.prefer(inherited));
         self.define(var, register);
         self.locations[operand as usize] = self.job.bank.location(register);
         self.own.registers.vacate(register.mask().only_if(self.ends[index]));

@@ -15,12 +15,14 @@ use crate::stream::Var;
 ///
 /// Freeing a register only changes the masks. Its last holder, and that variable's entry in
 /// `places`, are put right when it is filled again.
+// Side by side, the two masks would be read as one vector, which stalls after a store to either.
+#[repr(C)]
 #[derive(Default)]
 pub(crate) struct Registers {
     pub occupied: Mask,
+    holders: PerReg<Var>,
     /// The occupied registers whose variables are in their slots too, on every path to here.
     pub clean: Mask,
-    holders: PerReg<Var>,
     /// The registers whose last holder is each variable.
     places: IndexVec<Var, Mask>,
 }

@@ -1,6 +1,7 @@
 //! The mapping out: one pass over the allocation.
 
 use alloc::vec::Vec;
+use core::hint::select_unpredictable;
 
 use hoistway::{Action, Class, Edge, Location, Position};
 
@@ -93,10 +94,14 @@ impl Writer {
 
 #[inline]
 fn name(location: Location) -> Allocation {
-    match location {
-        Location::Register(register) => Allocation::reg(PReg::from_index(register.index())),
-        Location::Slot(slot) => Allocation::stack(SpillSlot::new(slot.index())),
-    }
+    // Registers and slots alternate at random, so both names are made and one is chosen.
+    let register = location.register().map_or(0, |it| it.index());
+    let slot = if let Location::Slot(slot) = location { slot.index() } else { 0 };
+    select_unpredictable(
+        location.register().is_some(),
+        Allocation::reg(PReg::from_index(register)),
+        Allocation::stack(SpillSlot::new(slot)),
+    )
 }
 
 #[inline]
