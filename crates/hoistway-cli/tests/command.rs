@@ -272,6 +272,7 @@ fn the_runner_runs_what_it_compiled() {
     let output = folder.runner("run primes.cwasm --fuel --report ran").output();
     assert_eq!(output, "664579 primes below ten million\n");
     folder.runner("run primes.cwasm --report ran").fails_with("fuel");
+    folder.runner("compile primes.wat --report ./primes.wat").fails_with("is the module itself");
 }
 
 #[test]

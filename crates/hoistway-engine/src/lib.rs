@@ -49,6 +49,18 @@ pub fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
     std::fs::write(path, contents).with_context(|| format!("cannot write {}", path.display()))
 }
 
+/// Fails if one of `outputs` would overwrite `module`.
+pub fn spare_module<'a>(
+    module: &Path,
+    outputs: impl IntoIterator<Item = &'a PathBuf>,
+) -> Result<()> {
+    for output in outputs.into_iter().filter(|output| output.is_file()) {
+        let is_input = same_file::is_same_file(output, module).unwrap_or(false);
+        ensure!(!is_input, "{} is the module itself; name another output", output.display());
+    }
+    Ok(())
+}
+
 /// The files among `paths`, and those with `extension` below its folders, which must have some.
 pub fn find_files(paths: &[PathBuf], extension: &str) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();

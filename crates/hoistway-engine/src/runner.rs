@@ -57,6 +57,7 @@ pub struct Compile {
 
 impl Compile {
     fn execute(self, allocator: &str) -> Result<ExitCode> {
+        crate::spare_module(&self.module, self.output.iter().chain([&self.report]))?;
         let settings = Settings { target: self.target, parallel: self.parallel, ..self.settings };
         let compiled = Compiled::from_file(&self.module, &settings)?;
         if let Some(output) = &self.output {
@@ -91,6 +92,7 @@ pub struct Run {
 
 impl Run {
     fn execute(self) -> Result<ExitCode> {
+        crate::spare_module(&self.module, [&self.report])?;
         // fastalloc's frames are so large that QuickJS overflows the default stack.
         let engine = Engine::new(self.settings.config()?.max_wasm_stack(2 << 20))?;
         // SAFETY: the user vouches for the file, as the argument's help says.

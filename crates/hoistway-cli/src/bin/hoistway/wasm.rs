@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::{Arc, Mutex};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use hoistway_cli::statistics::Statistics;
 use hoistway_cli::{capturing, failures, require_swap};
 use hoistway_engine::compile::{Compiled, parse_target};
@@ -113,10 +113,7 @@ pub struct Compile {
 
 impl Compile {
     pub fn execute(self) -> Result<ExitCode> {
-        if let Some(output) = self.output.as_ref().filter(|output| output.is_file()) {
-            let is_input = same_file::is_same_file(output, &self.file).unwrap_or(false);
-            ensure!(!is_input, "{} is the module itself; name another output", output.display());
-        }
+        hoistway_engine::spare_module(&self.file, &self.output)?;
         let allocator = require_swap()?;
         let _saving = failures::save();
         let (compiled, statistics) = match &self.capture {
