@@ -303,7 +303,8 @@ impl<'a> Replay<'a> {
 
     fn replay_step(&mut self, step: &Step) {
         let Record { job, ahead, .. } = *self.record;
-        let clobbers = job.clobbers(step.inst);
+        // The client may write a register that is not allocatable without saying so.
+        let clobbers = job.clobbers(step.inst) | (Mask::ALL - job.bank.allocatable);
         self.touch(clobbers);
         self.own.registers.vacate(clobbers);
         for index in step.mentions().range() {

@@ -235,8 +235,8 @@ impl<'a> Row<'a> {
             }
     }
 
-    /// Whether `var`, which outlives some predecessor, is live into the node. It holds its column
-    /// in that predecessor, so no other variable that is live here can.
+    /// Whether `var`, which outlives some predecessor or lingers there, is live into the node. It
+    /// holds its column in that predecessor, so no other variable that is live here can.
     #[inline(always)]
     pub fn receives(&self, var: Var) -> bool {
         let tenant = &self.tenants[var];

@@ -55,12 +55,9 @@ impl Bits {
         self.words.resize(limit.div_ceil(64), 0);
     }
 
-    /// Adds `number`, unless there is no room for it.
     #[inline(always)]
     pub fn insert(&mut self, number: usize) {
-        if let Some(word) = self.words.get_mut(number / 64) {
-            *word |= 1 << (number % 64);
-        }
+        self.words[number / 64] |= 1 << (number % 64);
     }
 
     #[inline(always)]

@@ -103,7 +103,7 @@ pub const NUMBERS_PER_MENTION: usize = 16;
 /// The words of the liveness matrix for each instruction.
 pub const LIVENESS_WORDS: usize = 6;
 /// The sweeps in which liveness must settle where loops are not known to be natural.
-pub const LIVENESS_SWEEPS: usize = 16;
+pub const LIVENESS_SWEEPS: usize = 32;
 /// The nodes that an interval may span and still get exact liveness first.
 pub const SHORT_INTERVAL: usize = 256;
 /// The uses that loop headers may look at, and the work of hoisting, for each unit of size.

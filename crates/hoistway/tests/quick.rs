@@ -39,3 +39,14 @@ fn the_busiest_value_keeps_its_register_though_it_lives_longest() {
         op v0 v1; return v0";
     assert_eq!(edits(text), [(Spill, Reason::Definition), (Reload, Reason::Operand)]);
 }
+
+#[test]
+fn a_label_leaves_a_register_that_is_not_allocatable() {
+    let text = "machine p1; label 0 inst1..inst4 v0; block0:; op def v0:p0; op reserved p0; op;
+        return v0";
+    let Document { function, machine, .. } = text.replace(';', "\n").parse().unwrap();
+    let mut allocator = Allocator::default();
+    let ranges = &allocator.allocate(&function, &machine, Effort::Quick).unwrap().label_ranges;
+    let last = ranges.last().unwrap();
+    assert_eq!(format!("{}..{} {}", last.start, last.end, last.location), "inst2..inst4 p1i");
+}

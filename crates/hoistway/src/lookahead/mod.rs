@@ -51,7 +51,7 @@ pub(crate) enum Fate {
     /// Along no link.
     #[default]
     Spent,
-    /// Along other links only.
+    /// Along other links only or, after a glance, along any.
     Elsewhere,
     /// Into the target, beside its parameter.
     Alongside,
@@ -111,7 +111,7 @@ pub(crate) struct Load {
 
 #[derive(Default)]
 pub(crate) struct Lookahead {
-    /// For each mention, whether its variable is dead after the instruction.
+    /// For each mention, whether its variable is known to be dead after the instruction.
     pub ends: Vec<bool>,
     /// For each argument of each link, what becomes of its variable.
     pub fates: Vec<Fate>,

@@ -48,7 +48,7 @@ impl Hoister {
     ) -> bool {
         self.work = Allowance::new(job.budget.hoisting);
         let mut has_changed = false;
-        // An irreducible loop may be entered past its preheader. Inner loops choose first.
+        // Only a natural loop is sure to be entered through its preheader. Inner ones go first.
         for own in job.graph.loops.iter().skip(1).rev().filter(|_| job.graph.has_natural_loops) {
             let Some((entry, offered)) = preheader(job, own) else { continue };
             let held = pruner.live_in[own.header] | draft.nodes[own.header].held;

@@ -2,7 +2,8 @@
 //!
 //! - Input: a [`Draft`] of one class.
 //! - Output: that class's edits and slots, added to an [`Output`].
-//! - Invariant: each step keeps the draft correct, so all but the last two only improve it.
+//! - Invariant: each step keeps the draft correct, and most only improve it. At the quick effort it
+//!   lacks the stores at definitions until the slots are known.
 //! - Cost: linear in the draft, with budgets where that would not hold.
 
 mod detours;
@@ -116,12 +117,12 @@ impl Resolver {
         self.stores.is_early(var)
     }
 
-    /// The registers that something reads after `node` starts.
+    /// The registers that something may read after `node` starts.
     pub fn live_in(&self, node: NodeId) -> Mask {
         self.pruner.live_in[node]
     }
 
-    /// The registers that something reads after `link` starts.
+    /// The registers that something may read after `link` starts.
     pub fn live_before(&self, job: &Job, draft: &Draft, link: LinkId) -> Mask {
         self.pruner.live_before(job, draft, link)
     }

@@ -16,10 +16,10 @@ use alloc::vec::Vec;
 use super::prune::Pruner;
 use crate::draft::{Draft, Effects, Place, Transfer};
 use crate::extras::is_rigid;
-use crate::graph::{LinkId, NodeId};
+use crate::graph::{Link, LinkId, NodeId};
 use crate::job::Job;
 use crate::mask::{Mask, Reg};
-use crate::stream::Var;
+use crate::stream::{Step, Var};
 use crate::{Constraint, Error, Location, Position, Reason};
 
 #[derive(Default)]
@@ -62,17 +62,17 @@ impl Pads {
         let link = &job.graph.links[id];
         let inst = job.branch(link.source);
         let step = job.stream.steps(link.source).last().filter(|step| step.inst == inst);
-        for def in step.iter().flat_map(|step| &job.stream.mentions[step.defs().range()]) {
-            if job.stream.arguments(id).contains(&def.var)
-                || is_read_after(job, def.var, link.target)
-            {
-                let value = job.stream.variables[def.var].value;
-                let target = job.graph.nodes[link.target].block;
-                return Err(Error::DefinedTooLate { value, inst, target });
-            } else if job.is_live_in(def.var, link.target) {
-                self.missing.insert(def.var);
-            }
+        let defs = step.map_or(&[][..], |step| &job.stream.mentions[step.defs().range()]);
+        let is_def = |var: Var| step.is_some_and(|step| defines(job, link.source, step, var));
+        let live = defs.iter().map(|def| def.var).filter(|&var| job.is_live_in(var, link.target));
+        let last = live.clone().map(|var| job.stream.variables[var].last_node).max();
+        let passed = job.stream.arguments(id).iter().copied().find(|&var| is_def(var));
+        if let Some(var) = passed.or_else(|| first_read(job, link, last?, is_def)) {
+            let (value, target) =
+                (job.stream.variables[var].value, job.graph.nodes[link.target].block);
+            return Err(Error::DefinedTooLate { value, inst, target });
         }
+        self.missing.extend(live);
         Ok(())
     }
 
@@ -94,9 +94,7 @@ impl Pads {
         draft.groups[group].position = Position::Before(inst);
         let start = job.stream.steps(link.source).last().filter(|step| step.inst == inst);
         for transfer in &mut draft.transfers[draft.groups[group].transfers.range()] {
-            let variable = &job.stream.variables[transfer.var];
-            let is_unborn = variable.node == link.source
-                && start.is_some_and(|step| variable.defined >= step.time);
+            let is_unborn = start.is_some_and(|step| defines(job, link.source, step, transfer.var));
             if twin.is_some() || is_unborn {
                 (transfer.to, transfer.is_cancelled) = (Place::NOWHERE, true);
             }
@@ -163,17 +161,25 @@ fn redirect_arguments(draft: &mut Draft, link: LinkId) {
     }
 }
 
-/// Whether `var` is really live into `start`. Liveness alone may say so in a huge function when it
-/// is not, and that must not make an error.
-fn is_read_after(job: &Job, var: Var, start: NodeId) -> bool {
-    let (mut pending, mut seen) = (alloc::vec![start], BTreeSet::new());
-    while let Some(id) = pending.pop() {
-        if job.is_live_in(var, id) && seen.insert(id) {
-            if job.stream.is_imported(var, id) {
-                return true;
+/// Whether `step`, the last of `node`, defines `var`.
+fn defines(job: &Job, node: NodeId, step: &Step, var: Var) -> bool {
+    let variable = &job.stream.variables[var];
+    variable.node == node && variable.defined >= step.time
+}
+
+/// A def of the branch that some path through `link` really reads, no later than in node `last`.
+/// Liveness alone may say so in a huge function when none is, and that must not make an error.
+fn first_read(job: &Job, link: &Link, last: NodeId, is_def: impl Fn(Var) -> bool) -> Option<Var> {
+    let (mut pending, mut seen) = (alloc::vec![link.target], BTreeSet::new());
+    while let Some(node) = pending.pop() {
+        let may_be_live =
+            link.source < node && node <= last && job.graph.dominates(link.source, node);
+        if may_be_live && seen.insert(node) {
+            if let Some(var) = job.stream.imports_of(node).find(|&var| is_def(var)) {
+                return Some(var);
             }
-            pending.extend(job.graph.outgoing(id).iter().map(|link| link.target));
+            pending.extend(job.graph.outgoing(node).iter().map(|link| link.target));
         }
     }
-    false
+    None
 }

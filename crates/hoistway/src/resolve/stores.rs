@@ -1,5 +1,5 @@
 //! Places each variable's stores: wherever it loses its last register, or once at its definition,
-//! whichever executes less often. The quick effort always takes the definition.
+//! whichever executes less often. The quick effort takes the definition wherever it can.
 
 use alloc::vec::Vec;
 use core::hint::select_unpredictable;

@@ -36,10 +36,10 @@ impl Stream {
         Ok(())
     }
 
-    /// Whether `node` reads `var` without defining it.
-    pub fn is_imported(&self, var: Var, node: NodeId) -> bool {
+    /// The variables that `node` reads without defining them.
+    pub fn imports_of(&self, node: NodeId) -> impl Iterator<Item = Var> {
         let later = &self.imports[self.imports.partition_point(|import| import.1 < node)..];
-        later.iter().take_while(|import| import.1 == node).any(|import| import.0 == var)
+        later.iter().take_while(move |import| import.1 == node).map(|import| import.0)
     }
 
     /// The fault of the first use of `var` in `node`.

@@ -116,7 +116,7 @@ impl<'a> Walker<'a> {
     }
 
     /// Whether `def` should get `register` and the still needed `input` move to one of `free`, not
-    /// the reverse. It should if neither cares: if `input` is evicted unread, the move is pruned.
+    /// the reverse. It should if neither cares, as pruning drops the move if nothing reads it.
     #[inline]
     pub(super) fn should_take_over(
         &mut self,

@@ -1,7 +1,8 @@
 //! Next-use distances, and the choice of the variable that gives up its register.
 //!
 //! Distances are measured along the order of the walk, in which loops are contiguous. They wrap
-//! around the innermost loop, count its exit as far, and grow as a use gets less likely.
+//! around the innermost loop, count its exit as far, and grow as a use gets less likely. The quick
+//! effort knows none.
 
 use super::Walker;
 use crate::graph::Time;

@@ -21,7 +21,8 @@ use crate::stream::Var;
 pub(crate) struct Registers {
     pub occupied: Mask,
     holders: PerReg<Var>,
-    /// The occupied registers whose variables are in their slots too, on every path to here.
+    /// The occupied registers whose variables are in their slots too, on every path to here. At
+    /// the quick effort, they will be if anything reads the slot.
     pub clean: Mask,
     /// The registers whose last holder is each variable.
     places: IndexVec<Var, Mask>,
