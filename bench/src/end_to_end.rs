@@ -58,8 +58,9 @@ pub struct Plan<'a> {
     pub cachegrind: bool,
 }
 
-/// A module is not compiled again once it has taken this many seconds, which drown any jitter.
-const LONG_ENOUGH: f64 = 5.0;
+/// A module is not compiled again once it has taken this many seconds. Even the largest needs a
+/// second round, as a busy host can slow one whole compilation by a quarter.
+const LONG_ENOUGH: f64 = 40.0;
 
 /// The checker and debug information multiply the compile time, so modules of more bytes skip them.
 const LARGE_MODULE: u64 = 8 << 20;
