@@ -25,8 +25,8 @@ const STACK_BYTES: usize = 1 << 20;
 const HEAP_BYTES: isize = 4 << 30;
 /// Building a shape and checking its allocation may take this many times the cap on allocation.
 const PATIENCE: u32 = 10;
-/// Trials are repeated for a steadier time, until the larger has taken this long or run this often.
-const ENOUGH: (f64, usize) = (1.5, 5);
+/// Trials are repeated for a steadier time, this often or as far as the cap has room for them.
+const REPEATS: usize = 5;
 
 /// One allocator on one shape at one size. A child process gets it as JSON.
 #[derive(Clone, Serialize, Deserialize)]
@@ -163,8 +163,8 @@ impl Trial {
             return Ok((None, before));
         }
         let mut after = large.run()?;
-        let repeats = (ENOUGH.0 / after.figure(|figures| figures.seconds)) as usize;
-        for _ in 1..repeats.min(ENOUGH.1) {
+        let room = self.cap.as_secs_f64() / after.figure(|figures| figures.seconds);
+        for _ in 1..REPEATS.min(room as usize) {
             for (trial, outcome) in [(&self, &mut before), (&large, &mut after)] {
                 let again = Trial { is_checked: false, ..trial.clone() }.run()?;
                 if let Outcome::Done(best) = outcome {
@@ -221,7 +221,7 @@ pub fn tables(plan: &Plan<'_>, lineup: &Lineup, faults: &mut Vec<String>) -> Res
                 row.text(allocator.column("Time"), "failed");
                 faults.push(format!("{allocator} on {}: {after}", shape.name));
             } else {
-                row.text(allocator.column("Time"), &after);
+                row.text(allocator.column("Time"), &after).text(allocator.column("Memory"), "");
             }
             results.push((allocator, before, after));
         }
