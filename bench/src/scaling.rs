@@ -155,7 +155,8 @@ impl Trial {
         Ok(figures)
     }
 
-    /// The outcomes at this size, if it ends, and at ten times it, each with its best time.
+    /// The outcomes at this size, if it ends, and at ten times it, each with its best time. A
+    /// repeat that fails is the outcome.
     fn run_both_sizes(self) -> Result<(Option<Outcome>, Outcome)> {
         let large = Trial { size: self.size * 10, ..self.clone() };
         let mut before = self.run()?;
@@ -166,9 +167,10 @@ impl Trial {
         let room = self.cap.as_secs_f64() / after.figure(|figures| figures.seconds);
         for _ in 1..REPEATS.min(room as usize) {
             for (trial, outcome) in [(&self, &mut before), (&large, &mut after)] {
-                let again = Trial { is_checked: false, ..trial.clone() }.run()?;
-                if let Outcome::Done(best) = outcome {
-                    best.seconds = best.seconds.min(again.figure(|figures| figures.seconds));
+                let Outcome::Done(best) = outcome else { continue };
+                match (Trial { is_checked: false, ..trial.clone() }).run()? {
+                    Outcome::Done(again) => best.seconds = best.seconds.min(again.seconds),
+                    failure => return Ok((None, failure)),
                 }
             }
         }
