@@ -3,9 +3,11 @@
 //! Each loop clobbers `p0`, the one register that costs nothing, in a way that is no call. The
 //! header's plan sees no need to pay for `p1`, so it leaves the pass all there is to do.
 
+mod common;
+
+use common::{allocate, parse};
 use hoistway::EditKind::{self, Move, Reload, Spill};
-use hoistway::{Allocator, Effort, Position};
-use hoistway_text::Document;
+use hoistway::Position;
 
 const MACHINE: &str = "machine p0-p3; cost 1 p1; cost 200 p2-p3";
 
@@ -19,12 +21,9 @@ fn in_loop(entry: &str, body: &str) -> Vec<EditKind> {
 
 /// The edits of `blocks` at the instructions of `block1` and later ones.
 fn from_block1(blocks: &str) -> Vec<EditKind> {
-    let text = format!("{MACHINE}; {blocks}").replace(';', "\n");
-    let Document { function, machine, .. } = text.parse().unwrap();
-    let mut allocator = Allocator::default();
-    let allocation = allocator.allocate(&function, &machine, Effort::Full).unwrap();
-    assert_eq!(hoistway_check::check(&function, &machine, allocation), Ok(()));
-    let start = function.instruction_range(1.into()).start;
+    let text = format!("{MACHINE}; {blocks}");
+    let allocation = allocate(&text).unwrap();
+    let start = parse(&text).function.instruction_range(1.into()).start;
     let inside = allocation.edits.iter().filter(|edit| match edit.position {
         Position::Before(inst) | Position::After(inst) => inst >= start,
         Position::Edge(_) => false,

@@ -2,7 +2,7 @@
 
 mod common;
 
-use common::{allocate, kinds};
+use common::{allocate, kinds, parse};
 use hoistway::EditKind::{self, Move, Reload, Spill};
 use hoistway::{Access, Location, Position};
 use hoistway_text::Document;
@@ -13,7 +13,7 @@ const CALL: &str = "clobbers(p0-p2, p6-p11)";
 /// The kinds of the edits in each block, and the number of costly registers that are written.
 fn outcome(text: &str) -> (Vec<Vec<EditKind>>, usize) {
     let text = text.replace("CALL", CALL);
-    let Document { function, machine, .. } = text.replace(';', "\n").parse().unwrap();
+    let Document { function, machine, .. } = parse(&text);
     let allocation = allocate(&text).unwrap();
     let in_block = |block| {
         let edits = allocation.edits.iter().filter(|edit| match edit.position {

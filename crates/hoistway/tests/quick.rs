@@ -1,14 +1,13 @@
 //! What the quick effort does without looking ahead.
 
+mod common;
+
+use common::allocate_with;
 use hoistway::EditKind::{self, Reload, Spill};
-use hoistway::{Allocator, Effort, Reason};
-use hoistway_text::Document;
+use hoistway::{Effort, Reason};
 
 fn edits(text: &str) -> Vec<(EditKind, Reason)> {
-    let Document { function, machine, .. } = text.replace(';', "\n").parse().unwrap();
-    let mut allocator = Allocator::default();
-    let allocation = allocator.allocate(&function, &machine, Effort::Quick).unwrap();
-    assert_eq!(hoistway_check::check(&function, &machine, allocation), Ok(()));
+    let allocation = allocate_with(Effort::Quick, text).unwrap();
     allocation.edits.iter().map(|edit| (edit.kind(), edit.reason)).collect()
 }
 
@@ -44,9 +43,7 @@ fn the_busiest_value_keeps_its_register_though_it_lives_longest() {
 fn a_label_leaves_a_register_that_is_not_allocatable() {
     let text = "machine p1; label 0 inst1..inst4 v0; block0:; op def v0:p0; op reserved p0; op;
         return v0";
-    let Document { function, machine, .. } = text.replace(';', "\n").parse().unwrap();
-    let mut allocator = Allocator::default();
-    let ranges = &allocator.allocate(&function, &machine, Effort::Quick).unwrap().label_ranges;
+    let ranges = allocate_with(Effort::Quick, text).unwrap().label_ranges;
     let last = ranges.last().unwrap();
     assert_eq!(format!("{}..{} {}", last.start, last.end, last.location), "inst2..inst4 p1i");
 }
